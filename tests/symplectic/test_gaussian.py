@@ -10,7 +10,11 @@ import bayesgeom as bg
 from bayesgeom import book, symplectic
 from support import UPDATES
 
-both_maps = pytest.mark.parametrize("composable", [False, True])
+every_map = pytest.mark.parametrize(
+    "options",
+    [{}, {"centre_on_data": True}, {"composable": True}],
+    ids=["default", "centred on the data", "triangular"],
+)
 
 
 def random_problem(seed, d, m, n):
@@ -56,11 +60,11 @@ def test_reference_updates(case):
         ), key
 
 
-@both_maps
+@every_map
 @given(problem=problems)
-def test_the_map_is_symplectic_and_is_bayes_theorem(problem, composable):
+def test_the_map_is_symplectic_and_is_bayes_theorem(problem, options):
     mean, prior, data, noise, design = problem
-    update, d, n = bg.gaussian_update(*problem, composable=composable), len(mean), len(data)
+    update, d, n = bg.gaussian_update(*problem, **options), len(mean), len(data)
     covariance = np.linalg.inv(np.linalg.inv(prior) + n * design.T @ np.linalg.solve(noise, design))
     assert_allclose(update.covariance, covariance, atol=1e-9)
     assert_allclose(
@@ -84,10 +88,10 @@ def test_the_map_is_symplectic_and_is_bayes_theorem(problem, composable):
     assert_allclose(update(np.append(mean, np.zeros(d)))[:d], update.mean, atol=1e-9)
 
 
-@both_maps
+@every_map
 @given(problem=problems, t=st.floats(-1, 2))
-def test_the_flow_is_that_of_the_hamiltonian_about_its_centre(problem, t, composable):
-    update, d = bg.gaussian_update(*problem, composable=composable), len(problem[0])
+def test_the_flow_is_that_of_the_hamiltonian_about_its_centre(problem, t, options):
+    update, d = bg.gaussian_update(*problem, **options), len(problem[0])
     generator = np.array(symplectic.standard_form(d), dtype=float) @ update.hamiltonian
     z = np.random.default_rng(0).normal(size=(3, 2 * d))
     assert_allclose(update.hamiltonian, update.hamiltonian.T, atol=1e-12)
@@ -99,6 +103,52 @@ def test_the_flow_is_that_of_the_hamiltonian_about_its_centre(problem, t, compos
         atol=1e-6,
     )
     assert_allclose(update.flow(z, [1, 0, 1]), [update(z[0]), z[1], update(z[2])], atol=1e-8)
+
+
+def test_default_maps_chain():
+    first = bg.gaussian_update(0, 1, [1], 1)
+    second = bg.gaussian_update(first.mean, first.covariance, [1], 1)
+    assert_allclose(second(first([0, 0])), [2 / 3, 0], atol=1e-12)
+
+
+@pytest.mark.parametrize("composable", [False, True])
+@pytest.mark.parametrize("seed", range(25))
+def test_a_chain_of_maps_carries_the_prior_cloud_to_the_posterior(seed, composable):
+    d, m = 1 + seed % 4, 1 + seed % 3
+    mean, prior, data, noise, design = random_problem(seed, d, m, 6)
+    # These 4d points have exactly the mean and covariance of the prior cloud.
+    spokes = np.sqrt(2 * d) * np.linalg.cholesky(block_diag(prior, np.linalg.inv(prior))).T
+    cloud, belief = np.append(mean, np.zeros(d)) + np.vstack([spokes, -spokes]), (mean, prior)
+    for rows in np.split(data, [1, 3, 3]):
+        update = bg.gaussian_update(*belief, rows, noise, design, composable=composable)
+        cloud, belief = update(cloud), (update.mean, update.covariance)
+    weights = design.T @ np.linalg.inv(noise)
+    precision = np.linalg.inv(prior) + len(data) * weights @ design
+    centre = np.linalg.solve(precision, np.linalg.solve(prior, mean) + weights @ data.sum(0))
+    assert_allclose(cloud.mean(0), np.append(centre, np.zeros(d)), atol=1e-9)
+    assert_allclose(
+        np.cov(cloud.T, ddof=0), block_diag(np.linalg.inv(precision), precision), atol=1e-8
+    )
+
+
+@given(problems)
+def test_centring_on_the_data_adds_only_a_kick(problem):
+    mean, _, data, noise, design = problem
+    d, default = len(mean), bg.gaussian_update(*problem)
+    spring = bg.gaussian_update(*problem, centre_on_data=True)
+    fitted, at_rest = np.split(spring.centre, 2)
+    assert_allclose(design.T @ np.linalg.solve(noise, data.mean(0) - design @ fitted), 0, atol=1e-7)
+    assert_allclose(at_rest, 0)
+    kick = -default.matrix[d:, :d] @ (fitted - mean)
+    z = np.random.default_rng(0).normal(size=2 * d)
+    assert_allclose(spring(z) - default(z), np.append(np.zeros(d), kick), atol=1e-8)
+    assert_allclose(default.centre, np.append(mean, -kick), atol=1e-8)
+
+
+@every_map
+def test_a_distant_vague_prior_is_carried_without_loss_of_digits(options):
+    update = bg.gaussian_update(1e12, 1e30, [1e-3, 2e-3], 1e-6, **options)
+    assert update([1e12, 0])[0] == pytest.approx(0.0015, rel=1e-12)
 
 
 @given(problems)
@@ -152,9 +202,9 @@ def test_extreme_scales():
     )
 
 
-@both_maps
-def test_no_observations_is_the_identity(composable):
-    update = bg.gaussian_update([1, 2], [[2, 1], [1, 2]], [], 1, composable=composable)
+@every_map
+def test_no_observations_is_the_identity(options):
+    update = bg.gaussian_update([1, 2], [[2, 1], [1, 2]], [], 1, **options)
     assert_allclose(update.matrix, np.eye(4), atol=1e-15)
     assert_allclose(update.flow([1, 2, 3, 4], 0.5), [1, 2, 3, 4])
     assert_allclose(update.covariance, [[2, 1], [1, 2]])
@@ -187,6 +237,7 @@ def test_asymmetry_at_rounding_level_is_accepted():
         ({"observations": [1, 2, 3]}, "observations must have rows of length 2"),
         ({"observations": [1, np.inf]}, r"observations\[1\] is inf"),
         ({"design": [[1, 2, 3]]}, "design must have rows of length 2"),
+        ({"centre_on_data": True, "composable": True}, "the composable map has none"),
     ],
 )
 def test_bad_input_names_the_argument(change, cause):

@@ -21,6 +21,7 @@ def gaussian_update(
     noise_covariance: Any,
     design: Any = None,
     *,
+    centre_on_data: bool = False,
     composable: bool = False,
 ) -> "GaussianUpdate":
     """Update N(prior_mean, prior_covariance) by rows drawn from N(design @ μ, noise_covariance).
@@ -28,14 +29,24 @@ def gaussian_update(
     A scalar noise is that variance on each component. A flat list is one row, unless rows have
     length 1. Momentum starts as N(0, inverse of prior_covariance).
 
-    The default map is one harmonic oscillator for each mode, and does not depend on the chart.
-    It leaves the momentum with a mean, which must be taken off before a further map is applied.
-    With `composable`, it is a triangular map instead, and successive maps compose to the batch's.
+    The default map is Noda's, z′ = (μ_N, 0) + S(z − (μ₀, 0)). It is the flow of one harmonic
+    oscillator for each mode, and does not depend on the chart. Successive maps carry a cloud of
+    prior draws to the batch's posterior, though not each draw to the same place as the batch's map.
+
+    With `centre_on_data`, the same oscillators swing about the least-squares estimate. That gives
+    the same positions at time 1, but leaves the momentum with a mean, so the maps do not chain.
+    With `composable`, the map is triangular instead, and successive maps compose to the batch's.
 
     >>> update = gaussian_update(0, 1, [1, 1], 1)
     >>> update.mean.round(4), update.covariance.round(4)
     (array([0.6667]), array([[0.3333]]))
+    >>> update([0, 0]).round(4)
+    array([0.6667, 0.    ])
     """
+    if centre_on_data and composable:
+        raise InvalidData(
+            "centre_on_data places an oscillator, and the composable map has none; ask for one only"
+        )
     mean = inputs.vector(prior_mean, "prior_mean")
     root = inputs.covariance_root(prior_covariance, "prior_covariance", len(mean))
     matrix = np.eye(len(mean)) if design is None else inputs.rows(design, "design", len(mean))
@@ -45,7 +56,8 @@ def gaussian_update(
     noise_root = inputs.covariance_root(
         noise if noise.ndim else noise[None], "noise_covariance", m if noise.ndim else 1
     )
-    kind = TriangularUpdate if composable else OscillatorUpdate
+    oscillator = SpringUpdate if centre_on_data else OscillatorUpdate
+    kind = TriangularUpdate if composable else oscillator
     with inputs.in_range("the observations, design and covariances"):
         return kind(mean, root, inputs.rows(observations, "observations", m), noise_root, matrix)
 
@@ -117,7 +129,9 @@ class GaussianUpdate(ABC):
 
     def __call__(self, z: Any) -> Array:
         """The image of points z of shape (..., 2d)."""
-        return self.flow(z, 1)
+        q, p = inputs.phase_points(z, d := len(self.mean))
+        moved = np.concatenate([q - self.prior_mean, p], axis=-1) @ self.matrix.T
+        return moved + np.concatenate([self.mean, np.zeros(d)])
 
     def flow(self, z: Any, t: Any) -> Array:
         """Where the Hamiltonian flow has carried z at time t, which broadcasts against z."""
@@ -162,25 +176,45 @@ class OscillatorUpdate(GaussianUpdate):
 
     @property
     def centre(self) -> Array:
-        """The least-squares estimate, with no momentum."""
-        return np.concatenate([self.prior_mean + self.modes @ self._rest, np.zeros(len(self.mean))])
+        """The prior mean, with the momentum −C(μ̂ − μ₀) for a least-squares estimate μ̂."""
+        return np.concatenate([self.prior_mean, -self._dual @ self._pulls])
 
     def _flow(self, q: Array, p: Array, t: Array) -> tuple[Array, Array]:
         w, c, x, y = self.frequencies, self.strengths, q @ self._dual, p @ self.modes
-        sine = t * np.sinc(w * t / np.pi) / np.sinc(w / np.pi)  # sin(wt)/sin(w)
-        drop = 2 * np.sin(w * t / 2) ** 2
-        # At t = 1 these are 1 − K and 1. Written so, they keep their digits when K is nearly 1.
-        stay_x = (1 - t) * np.sinc(w * (1 - t) / np.pi) / np.sinc(w / np.pi) + sine * self._kept**2
-        stay_y = 1 - drop + sine * self.gains / 2
-        new_x = (
-            stay_x * x + sine * c * self._kept**2 * y + (drop + sine * self.gains / 2) * self._rest
-        )
-        return new_x @ self.modes.T, (stay_y * y + sine * (self._pulls - c * x)) @ self._dual.T
+        sine = _sine_ratio(w, t)
+        # At t = 1 these are 1 − K and 0. Written so, they keep their digits when K is nearly 1.
+        stay_x = _sine_ratio(w, 1 - t) + sine * self._kept**2
+        swell_y = 2 * np.sin(w * t / 2) * np.sin(w * (1 - t) / 2) / np.cos(w / 2)
+        carried_x, carried_y = self._path_of_mean(t, sine, swell_y)
+        new_x = stay_x * x + sine * c * self._kept**2 * y + carried_x
+        new_y = (1 + swell_y) * y - sine * c * x + carried_y
+        return new_x @ self.modes.T, new_y @ self._dual.T
+
+    def _path_of_mean(self, t: Array, sine: Array, swell_y: Array) -> tuple[Array, Array]:
+        """Where the flow has carried (μ₀, 0), in the modes."""
+        return sine * self.strengths * self._kept**2 * self._pulls, swell_y * self._pulls
 
     @cached_property
     def _dual(self) -> Array:
         """F⁻ᵀ, whose columns are the modes of momentum."""
         return np.asarray(solve_triangular(self._root, self._rotation, lower=True, trans="T"))
+
+
+class SpringUpdate(OscillatorUpdate):
+    """The same oscillators about the data, which pull the prior towards them like a spring."""
+
+    @property
+    def centre(self) -> Array:
+        """The least-squares estimate, with no momentum."""
+        return np.concatenate([self.prior_mean + self.modes @ self._rest, np.zeros(len(self.mean))])
+
+    def __call__(self, z: Any) -> Array:
+        kick = np.concatenate([np.zeros(len(self.mean)), self._dual @ self._pulls])
+        return super().__call__(z) + kick
+
+    def _path_of_mean(self, t: Array, sine: Array, swell_y: Array) -> tuple[Array, Array]:
+        drop = 2 * np.sin(self.frequencies * t / 2) ** 2
+        return (drop + sine * self.gains / 2) * self._rest, sine * self._pulls
 
     @property
     def _rest(self) -> Array:
@@ -206,11 +240,6 @@ class TriangularUpdate(GaussianUpdate):
         # In a direction that the data do not see, rounding alone would choose the fixed point.
         rest = np.linalg.pinv(self._generator[1:, 1:], rtol=1e-13) @ -self._generator[1:, 0]
         return np.concatenate([self.prior_mean + self._root @ rest, np.zeros(len(rest))])
-
-    def __call__(self, z: Any) -> Array:
-        q, p = inputs.phase_points(z, d := len(self.mean))
-        moved = (q - self.prior_mean) @ self.matrix[:d, :d].T
-        return np.concatenate([self.mean + moved, p @ self.matrix[d:, d:].T], axis=-1)
 
     def _flow(self, q: Array, p: Array, t: Array) -> tuple[Array, Array]:
         inverse = solve_triangular(self._root, np.eye(len(self.mean)), lower=True)
@@ -242,6 +271,11 @@ class TriangularUpdate(GaussianUpdate):
         return np.asarray(
             solve_triangular(self._root, (self._root @ whitened).T, lower=True, trans="T").T
         )
+
+
+def _sine_ratio(w: Array, t: Array) -> Array:
+    """sin(wt)/sin(w), which is t where w = 0."""
+    return np.asarray(t * np.sinc(w * t / np.pi) / np.sinc(w / np.pi))
 
 
 def _rank(design: Array, strengths: Array) -> int:
