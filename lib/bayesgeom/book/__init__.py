@@ -17,8 +17,9 @@ from bayesgeom.book.figures import (
     simplex_axes,
     to_plane,
 )
+from bayesgeom.book.judges import Judge, self_check
 from bayesgeom.book.sliders import slider
-from bayesgeom.book.text import refusal, self_check, table
+from bayesgeom.book.text import refusal, table
 
 __all__ = [
     "BLUE",
@@ -27,6 +28,7 @@ __all__ = [
     "ORANGE",
     "PINK",
     "RED",
+    "Judge",
     "arrow",
     "data",
     "ellipse",

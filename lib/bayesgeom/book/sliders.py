@@ -11,6 +11,8 @@ import matplotlib.pyplot as plt
 from matplotlib.figure import Figure
 from PIL import Image
 
+from bayesgeom.errors import InvalidData
+
 _SHOW_FRAME = (
     "const box = this.closest('.bg-slider');"
     "box.querySelectorAll('img').forEach((frame, i) =>"
@@ -26,13 +28,15 @@ class Slider:
     captions: Sequence[str]
     start: int
     alt: str
+    name: str
+    still: bytes
 
     def __repr__(self) -> str:
         return f"Slider({self.captions[0]} to {self.captions[-1]})"
 
     def _repr_png_(self) -> bytes:
         """A still, for editions that cannot slide."""
-        return self.frames[self.start]
+        return self.still
 
     def _repr_html_(self) -> str:
         images = "".join(
@@ -41,27 +45,48 @@ class Slider:
             f'src="data:image/png;base64,{b64encode(frame).decode()}">'
             for i, (frame, caption) in enumerate(zip(self.frames, self.captions, strict=True))
         )
+        value = escape(self.captions[self.start])
+        # The input speaks its own value, so a screen reader need not hear the output too.
         return (
             f'<div class="bg-slider">{images}'
             '<label style="display:flex;gap:1em;align-items:center">'
             f'<input type="range" min="0" max="{len(self.frames) - 1}" value="{self.start}" '
+            f'aria-label="{escape(self.name)}" aria-valuetext="{value}" '
             f'autocomplete="off" style="flex:1" oninput="{escape(_SHOW_FRAME)}">'
-            f'<output style="min-width:6em">{escape(self.captions[self.start])}</output>'
+            f'<output aria-hidden="true" style="min-width:6em">{value}</output>'
             "</label></div>"
         )
 
 
 def slider(
-    draw: Callable[[Any], Figure], values: Sequence[float], *, name: str, alt: str, start: int = 0
+    draw: Callable[[Any], Figure],
+    values: Sequence[float],
+    *,
+    name: str,
+    alt: str,
+    start: int = 0,
+    still: int | None = None,
 ) -> Slider:
-    """One frame for each value, from a function that draws a whole figure."""
-    frames = []
-    for value in values:
-        figure, raw, packed = draw(value), BytesIO(), BytesIO()
-        figure.savefig(raw, format="png")
-        plt.close(figure)
-        # A palette makes the frames a third of the size.
-        Image.open(raw).convert("RGB").quantize(128).save(packed, format="png", optimize=True)
-        frames.append(packed.getvalue())
-    captions = [f"{name} = {value:z.3g}".replace("-", "−") for value in values]
-    return Slider(frames, captions, start, alt)
+    """One frame for each value, from a function that draws a whole figure.
+
+    The slider opens at `values[start]`. An edition that cannot slide shows `values[still]`, or
+    else the opening frame, with its value written underneath.
+    """
+    still = start if still is None else still
+    for label, index in (("start", start), ("still", still)):
+        if not -len(values) <= index < len(values):
+            raise InvalidData(f"{label} is {index}, but the slider has {len(values)} values")
+    captions = [f"{name} = " + f"{value:z.3g}".replace("-", "−") for value in values]
+    frames = [_picture(draw(value)) for value in values]
+    printed = draw(values[still])
+    printed.supxlabel(captions[still], fontsize="medium", parse_math=False)
+    return Slider(frames, captions, start % len(values), alt, name, _picture(printed))
+
+
+def _picture(figure: Figure) -> bytes:
+    raw, packed = BytesIO(), BytesIO()
+    figure.savefig(raw, format="png")
+    plt.close(figure)
+    # A palette makes the frames a third of the size.
+    Image.open(raw).convert("RGB").quantize(128).save(packed, format="png", optimize=True)
+    return packed.getvalue()

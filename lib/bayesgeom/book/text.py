@@ -1,7 +1,7 @@
-"""Tables, expected refusals and the self-checks of keyboard exercises."""
+"""Tables and expected refusals."""
 
 import textwrap
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -39,16 +39,3 @@ def refusal(kind: type[Error]) -> Iterator[None]:
         print(textwrap.fill(f"{type(error).__name__}: {error}", 84))
     else:
         raise CheckFailed(f"{kind.__name__} was expected, but nothing was refused")
-
-
-def self_check(answer: Any, test: Callable[[Any], object], hint: str) -> None:
-    """Tell a student whether `answer` passes `test`. No answer, or a wrong one, raises nothing."""
-    if answer is None:
-        print("No answer yet.")
-        return
-    try:
-        passed = bool(test(answer))
-    except Exception as error:  # a student's function can fail in any way
-        print(f"Not yet: checking it raised {type(error).__name__}: {error}")
-        return
-    print("Right." if passed else textwrap.fill(f"Not yet. {hint}", 84))
