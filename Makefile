@@ -1,60 +1,42 @@
 PYTHON ?= python3
 REQUIREMENTS ?= requirements.txt
+WORKERS ?= auto
 BIN := .venv/bin
-READY := .venv/installed
+PYTEST := $(BIN)/pytest -n $(WORKERS)
+EDITIONS := book pdf site notebooks lab course
 
-.PHONY: book pdf course lab store test test-pages test-course test-install bench clean
+.PHONY: $(EDITIONS) environment store bench clean
+.PHONY: test test-pages test-notebooks test-pdf test-course test-install
 
-book: $(READY)
-	$(BIN)/jupyter-book build --all -W -n --keep-going .
+# `python tools/publish.py --help` says what each makes.
+$(EDITIONS): environment
+	$(BIN)/python tools/publish.py $@
 
-# Needs XeLaTeX; CONTRIBUTING.md lists the packages.
-pdf: $(READY)
-	$(BIN)/jupyter-book build --all -W --keep-going --builder latex .
-	cd _build/latex && latexmk -g -xelatex -halt-on-error -silent the-geometry-of-bayes.tex
-
-course: $(READY)
-	$(BIN)/python tools/course.py
-
-test: $(READY)
-	$(BIN)/ruff check .
-	$(BIN)/ruff format --check .
-	$(BIN)/mypy
-	$(BIN)/pytest -n auto --dist loadscope
-
-# Needs Chromium or Chrome on the PATH, or named by CHROMIUM.
-test-pages: book
-	$(BIN)/pytest -n auto tests/editions/test_pages.py
-
-test-course: course
-	$(BIN)/pytest -n auto tests/editions/test_course.py
-
-test-install: $(READY)
-	$(BIN)/pytest -n auto tests/editions/test_install.py
-
-lab: $(READY)
-	$(BIN)/jupyter lab chapters
+environment:
+	@$(PYTHON) tools/environment.py $(REQUIREMENTS)
 
 # make store CHAPTER=00-tour
-store: $(READY)
+store: environment
 	$(if $(CHAPTER),,$(error Name the notebook, as in: make store CHAPTER=00-tour))
 	$(BIN)/python tools/store.py $(CHAPTER)
 
+test: environment
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(PYTEST) --dist loadscope
+
+# CONTRIBUTING.md says what each of these tests, and what it needs.
+test-pages test-notebooks test-pdf test-install: test-%: site
+	$(PYTEST) tests/editions/test_$*.py
+
+test-course: site
+	$(PYTEST) --dist loadscope tests/editions/test_course.py
+
 # make bench, or one group: make bench GROUP=update
-bench: .venv-bench/installed
+bench:
+	@$(PYTHON) tools/environment.py tools/bench/requirements.txt .venv-bench
 	PYTHONPATH=tools .venv-bench/bin/python -m bench $(GROUP)
 
 clean:
-	rm -rf _build
-
-# matplotlib announces its font cache on first import; that must not land in a notebook's output.
-$(READY): $(REQUIREMENTS) pyproject.toml
-	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet -r $(REQUIREMENTS)
-	$(BIN)/python -c "import matplotlib.pyplot"
-	touch $@
-
-.venv-bench/installed: tools/bench/requirements.txt pyproject.toml
-	$(PYTHON) -m venv .venv-bench
-	.venv-bench/bin/python -m pip install --quiet -r $<
-	touch $@
+	$(PYTHON) tools/clean.py

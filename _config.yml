@@ -2,7 +2,7 @@ title: The Geometry of Bayes
 author: The Geometry of Bayes contributors
 copyright: "2026"
 only_build_toc_files: true
-exclude_patterns: [_build, ".*", "**/.*", lib, tests, tools]
+exclude_patterns: [_build, ".*", "**/.*", lib, tests, tools, course, notebooks]
 bibtex_bibfiles: [chapters/references.bib]
 
 # nbval is the one execution, so a page shows exactly the outputs that it verified.
@@ -11,8 +11,11 @@ execute:
 
 parse:
   myst_enable_extensions: [colon_fence, dollarmath]
+  # A link to site:archive, or the like, is resolved by tools/book_extension/links.py.
+  myst_url_schemes: [http, https, mailto, site]
 
 html:
+  favicon: tools/static/icon.png
   extra_footer: Text and figures CC BY 4.0; code MIT.
 
 latex:
@@ -23,7 +26,7 @@ sphinx:
   recursive_update: true
   extra_extensions: [sphinx.ext.autodoc, sphinx_proof, sphinx_exercise, sphinx-mathjax-offline]
   local_extensions:
-    book_pages: tools
+    book_extension: tools
   config:
     bibtex_reference_style: label
     bibtex_default_style: plain
@@ -34,17 +37,30 @@ sphinx:
     toc_object_entries: false
     myst_heading_anchors: 3
     nb_render_markdown_format: myst
+    numfig_format:
+      figure: Figure %s
     latex_engine: xelatex
     latex_domain_indices: false
     latex_additional_files: [tools/pdf/bbm.sty, tools/pdf/bayesbook.sty]
     latex_elements:
       papersize: a4paper
+      figure_align: H
       printindex: ""
       fncychap: ""  # its headings are in capitals, which turns α into A
       extraclassoptions: openany
       preamble: \usepackage{bayesbook}
     html_static_path: [tools/static]
-    html_css_files: [book.css]
+    html_css_files: [css/page.css, css/statements.css, css/cells.css, css/overflow.css, css/figures.css]
+    html_js_files:
+      - [js/overflow.js, {defer: defer}]
+      - [js/enlarge.js, {defer: defer}]
+      - [js/download.js, {defer: defer}]
+    # The downloads are the plain notebooks, and not the sources.
+    html_copy_source: false
+    html_use_index: false
+    html_domain_indices: false
     html_theme_options:
       # Without this, these versions of the theme show two search boxes and a dead menu on phones.
       navbar_persistent: []
+      use_download_button: false
+      use_fullscreen_button: false

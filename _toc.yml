@@ -4,6 +4,7 @@ parts:
   - caption: Start here
     chapters:
       - file: chapters/00-tour
+      - file: chapters/primer
   - caption: I. The geometry of a statistical model
     numbered: true
     chapters:
@@ -36,7 +37,7 @@ parts:
       - file: chapters/18-volumes
   - caption: Reference
     chapters:
-      - file: chapters/primer
+      - file: chapters/running
       - file: chapters/your-own-model
       - file: chapters/atlas
       - file: chapters/concordance

@@ -1,0 +1,22 @@
+"""The book's Sphinx extension: its numbers, its look on a screen and on paper, its downloads."""
+
+from sphinx.application import Sphinx
+from sphinx.config import Config
+
+from book_extension import downloads, figure_index, links, numbering, paper, screen, statements
+from publishing.edition import Edition
+
+
+def announce_edition(app: Sphinx, config: Config) -> None:
+    config.html_title = config.book_edition.title
+    for tag in config.book_edition.tags:
+        app.tags.add(tag)
+
+
+def setup(app: Sphinx) -> dict[str, bool]:
+    app.add_config_value("book_edition", Edition.from_environment(), "env", Edition)
+    app.connect("config-inited", announce_edition)
+    # Handlers of one event run in this order.
+    for module in (numbering, statements, screen, links, paper, figure_index, downloads):
+        module.connect(app)
+    return {"parallel_read_safe": False}

@@ -1,0 +1,57 @@
+"""Run Jupyter Book, for the site or for the PDF."""
+
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from jupyter_book.sphinx import build_sphinx
+
+from publishing.edition import BUILD, NAME, PDF, ROOT, Edition
+
+
+def build(edition: Edition, builder: str = "html", source: Path = ROOT) -> Path:
+    """From scratch, and any warning is an error. Returns the folder written."""
+    output = source / BUILD.name / builder
+    print(f"Building {edition.title} ({builder})", flush=True)
+    failure = build_sphinx(
+        source,
+        output,
+        noconfig=True,
+        path_config=ROOT / "_config.yml",
+        confoverrides={
+            "book_edition": edition,
+            "external_toc_path": (ROOT / "_toc.yml").as_posix(),
+            "latex_individualpages": False,
+            "nitpicky": True,
+        },
+        builder=builder,
+        freshenv=True,
+        force_all=True,
+        quiet=True,
+        warningiserror=True,
+        keep_going=True,
+    )
+    if failure:
+        sys.exit("The build failed, for the reasons above.")
+    return output
+
+
+def copy_sources(folder: Path) -> Path:
+    """All that `build` reads from its `source`, for a build that must stand apart."""
+    for name in ("chapters", "tools"):
+        hidden = shutil.ignore_patterns(".*", "__pycache__")
+        shutil.copytree(ROOT / name, folder / name, ignore=hidden)
+    return folder.resolve()
+
+
+def build_pdf(edition: Edition) -> Path:
+    if not shutil.which("latexmk"):
+        sys.exit("The PDF needs latexmk and XeLaTeX; tools/pdf/packages.txt lists the packages.")
+    folder = build(edition, "latex")
+    latexmk = ["latexmk", "-g", "-xelatex", "-halt-on-error", "-silent", f"{NAME}.tex"]
+    run = subprocess.run(latexmk, cwd=folder, capture_output=True)
+    if run.returncode:
+        sys.stderr.buffer.write(run.stdout + run.stderr)
+        sys.exit(f"LaTeX failed; see {folder / NAME}.log")
+    return folder / PDF
