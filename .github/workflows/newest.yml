@@ -10,13 +10,13 @@ permissions:
 
 jobs:
   newest:
-    runs-on: ubuntu-latest
+    runs-on: ubuntu-24.04
     timeout-minutes: 60
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
-          python-version: "3.x"
+          python-version: "3.14"
       - name: Lift every pin but Jupyter Book's major version
         run: sed -e 's/^jupyter-book==.*/jupyter-book<2/' -e 's/==.*//' requirements.txt > "$RUNNER_TEMP/newest.txt"
       - run: make --keep-going test book REQUIREMENTS="$RUNNER_TEMP/newest.txt"
