@@ -19,7 +19,7 @@ from bayesgeom.book.figures import (
 )
 from bayesgeom.book.judges import Judge, self_check
 from bayesgeom.book.sliders import slider
-from bayesgeom.book.text import refusal, table
+from bayesgeom.book.text import bound, refusal, table
 
 __all__ = [
     "BLUE",
@@ -30,6 +30,7 @@ __all__ = [
     "RED",
     "Judge",
     "arrow",
+    "bound",
     "data",
     "ellipse",
     "rates",

@@ -9,6 +9,7 @@ import matplotlib.style
 import numpy as np
 from matplotlib.axes import Axes
 
+from bayesgeom.book.text import ROUNDING
 from bayesgeom.geometry.expressions import Array
 
 matplotlib.style.use(str(files("bayesgeom.book") / "book.mplstyle"))
@@ -57,10 +58,16 @@ def arrow(axes: Axes, start: Any, vector: Any, colour: str = "black", width: flo
 def rates(
     axes: Axes, sizes: Any, errors: Mapping[str, Any], predicted: Mapping[str, float]
 ) -> None:
-    """Errors against N on log-log axes, with the predicted slopes drawn through the last points."""
+    """Errors against N on log-log axes, with the predicted slopes drawn through the last points.
+
+    A series that is only rounding error has no slope, and is named in the legend as zero.
+    """
     n = np.asarray(sizes, dtype=float)
     for (label, values), marker in zip(errors.items(), cycle("os^Dv")):
         size, slope = np.abs(np.asarray(values, dtype=float)), predicted[label]
+        if size.max() < ROUNDING:
+            axes.plot([], [], marker, label=f"{label} (zero)", mfc="none")
+            continue
         (dots,) = axes.loglog(
             n, size, marker, label=f"{label} (slope {slope:g})".replace("-", "−"), mfc="none"
         )
