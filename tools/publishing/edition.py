@@ -65,7 +65,7 @@ class Edition:
     @property
     def tags(self) -> set[str]:
         """What an `only` directive can ask about."""
-        facts = {**self.links, "student": self.student, "address": self.site}
+        facts = {**self.links, "student": self.student}
         return {name for name, present in facts.items() if present}
 
     def public_link(self, name: str) -> str:

@@ -112,7 +112,7 @@ class Converter:
             case "solution-end":
                 return SOLUTION_END
             case "only":
-                tags = Tags([*self.edition.tags, "notebook"])
+                tags = Tags(sorted(self.edition.tags))
                 return self(body) if tags.eval_condition(argument) else ""
             case "table" | "container":
                 return self(body)

@@ -14,13 +14,41 @@
     return block.clientWidth;
   };
 
+  // A browser would happily begin a line with the comma after a formula.
+  const keepPunctuation = (formula) => {
+    const next = formula.nextSibling;
+    const marks = next?.nodeType === Node.TEXT_NODE && next.data.match(/^[,.;:?)]+/);
+    if (!marks) return;
+    next.splitText(marks[0].length);
+    const pair = document.createElement("span");
+    pair.className = "with-its-punctuation";
+    formula.before(pair);
+    pair.append(formula, next);
+  };
+
+  // As in TeX, a line may break only after a relation or an operation, which MathJax spaces out.
+  const groupIntoRuns = (formula) => {
+    const math = formula.querySelector("mjx-math");
+    if (!math || math.querySelector(".run")) return;
+    let run;
+    for (const atom of [...math.children]) {
+      run ??= math.appendChild(Object.assign(document.createElement("span"), { className: "run" }));
+      const ends = atom.matches('mjx-mo:is([space="3"], [space="4"]):has(+ [space])');
+      run.append(atom);
+      if (ends) run = undefined;
+    }
+  };
+
   // All the measuring of each step comes before its changes, so the page is laid out only once.
   const fitFormulas = () => {
     const formulas = [...article.querySelectorAll("span.math")];
     formulas.forEach((formula) => formula.classList.remove("wraps", "scrolls"));
-    const tooWide = formulas.filter((formula) => width(formula) > room(formula));
+    const tooWide = formulas.filter(
+      (formula) => width(formula.closest(".with-its-punctuation") ?? formula) > room(formula),
+    );
+    tooWide.forEach(groupIntoRuns);
     const unbreakable = tooWide.filter((formula) =>
-      [...formula.querySelectorAll("mjx-math > *")].some((part) => width(part) > room(formula)),
+      [...formula.querySelectorAll(".run")].some((part) => width(part) > room(formula)),
     );
     for (const formula of tooWide) {
       formula.classList.add(unbreakable.includes(formula) ? "scrolls" : "wraps");
@@ -64,7 +92,9 @@
   };
 
   addEventListener("load", async () => {
+    if (!article) return; // the page of search results
     await window.MathJax?.startup?.promise;
+    article.querySelectorAll("span.math").forEach(keepPunctuation);
     await document.fonts.ready;
     let known;
     new ResizeObserver(() => {
