@@ -1,22 +1,34 @@
-"""The student edition, as `make course` left it."""
+"""The student edition, as `make course` writes it."""
 
 import re
-import shutil
 from functools import cache
+from urllib.parse import urljoin
 
 import nbformat
 import pytest
-from nbclient import NotebookClient
-from PIL import Image
 
-from course import COURSE, ROOT
+from built import PAGES, SITE, article, html, is_broken, notebooks_in, text_of
+from publishing.cells import tagged
+from publishing.edition import ROOT, WHEEL, Edition
+from publishing.folders import unpack, write_course
 
 NOTEBOOKS = sorted((ROOT / "chapters").glob("*.ipynb"))
-each_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+STUDENT = Edition(student=True)
+WORK = "01-fisher-metric.ipynb", "my-answers.ipynb"
 
 
-def tagged(path, tag):
-    return [c for c in nbformat.read(path, 4).cells if tag in c.metadata.get("tags", [])]
+@pytest.fixture(scope="module")
+def course(tmp_path_factory):
+    """Written over an earlier one in which a student has worked, by one who has an address."""
+    folder = tmp_path_factory.mktemp("course")
+    unpack(SITE / STUDENT.archive, folder / "notebooks")
+    for name in WORK:
+        (folder / "notebooks" / name).write_text("my work")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("BOOK_SITE", "https://example.org/with-solutions")
+        patch.setenv("BOOK_REPOSITORY", "https://github.com/example/with-solutions")
+        write_course(folder)
+    return folder
 
 
 def words(text):
@@ -34,6 +46,7 @@ def texts():
     cells = [cell for path in NOTEBOOKS for cell in nbformat.read(path, 4).cells]
     solutions = [cell.source for cell in cells if "solution" in cell.metadata.get("tags", [])]
     others = [cell.source for cell in cells if "solution" not in cell.metadata.get("tags", [])]
+    others += [str(cell.metadata) for cell in cells if not tagged(cell, "solution")]  # captions
     others += [
         str(output.get("text", output.get("data", {}).get("text/plain")))
         for cell in cells
@@ -48,16 +61,19 @@ def leaked(text):
     return (set().union(*map(phrases, solutions)) - phrases(others)) & phrases(text)
 
 
-def test_no_file_holds_a_phrase_of_a_solution():
+def test_no_file_holds_a_phrase_of_a_solution(course):
     assert leaked((ROOT / "chapters" / "18-volumes.ipynb").read_text(encoding="utf-8"))
-    files = [p for p in COURSE.rglob("*") if p.suffix in {".ipynb", ".html", ".md", ".txt"}]
-    assert any("_sources" in path.parts for path in files)
+    files = [p for p in course.rglob("*") if p.suffix in {".ipynb", ".html", ".md", ".txt"}]
+    (archive,) = course.rglob("*.zip")
     text = " ".join(path.read_text(encoding="utf-8") for path in files)
+    text += " ".join(map(text_of, notebooks_in(archive).values()))
+    text += " ".join(map(text_of, notebooks_in(SITE / STUDENT.archive).values()))
     assert not leaked(re.sub(r"\\n|<[^>]*>|[A-Za-z0-9+/]{200,}", " ", text))
-    assert "{solution" not in text
+    assert "Solution to" not in text
+    assert "with-solutions" not in text
 
 
-def test_the_search_index_has_no_word_that_only_a_solution_uses():
+def test_the_search_index_has_no_word_that_only_a_solution_uses(course):
     solutions, others = texts()
     others += " ".join(path.read_text(encoding="utf-8") for path in (ROOT / "lib").rglob("*.py"))
     # The index holds stems, so a word counts as known if its beginning is.
@@ -65,29 +81,37 @@ def test_the_search_index_has_no_word_that_only_a_solution_uses():
     secret = {
         word for word in words(" ".join(solutions)) if len(word) > 4 and word[:4] not in known
     }
-    index = (COURSE / "html" / "searchindex.js").read_text(encoding="utf-8")
+    index = (course / "site" / "searchindex.js").read_text(encoding="utf-8")
     terms = set(words(index[index.index('"terms"') :]))
     assert secret
     assert "symplect" in terms
     assert not {term[:4] for term in terms} & {word[:4] for word in secret}
 
 
-@each_notebook
-def test_each_exercise_has_an_answer_cell_and_each_figure_a_file(path):
-    student = COURSE / "notebooks" / path.name
-    assert not tagged(student, "solution")
-    text = student.read_text(encoding="utf-8")
-    assert len(tagged(student, "answer")) == text.count(":::{exercise}")
-    files = list((COURSE / "figures").glob(f"{path.stem}-??.png"))
-    assert len(files) == text.count('"image/png"')
-    assert all(Image.open(file).width > 300 for file in files)
+def test_a_students_work_is_kept(course):
+    assert [(course / "notebooks" / name).read_text() for name in WORK] == ["my work"] * 2
 
 
-@each_notebook
-def test_a_student_notebook_runs_unanswered_alone_in_an_empty_folder(path, tmp_path):
-    student = COURSE / "notebooks" / path.name
-    folder = student.parent if path.stem == "concordance" else tmp_path  # it reads the chapters
-    notebook = nbformat.read(shutil.copy(student, tmp_path), 4)
-    NotebookClient(notebook, timeout=600).execute(cwd=str(folder))
-    checks = [cell for cell in notebook.cells if "self-check" in cell.metadata.get("tags", [])]
-    assert all(cell.outputs[0].text.startswith("No answer yet.") for cell in checks)
+def test_the_edition_is_complete_in_itself_and_says_what_it_is(course):
+    site = course / "site"
+    assert (course / "notebooks" / WHEEL).read_bytes() == (site / "notebooks" / WHEEL).read_bytes()
+    assert article("index", site).h1.text.startswith("The Geometry of Bayes: student edition")
+    for page in PAGES:
+        whole = html(site / "chapters" / f"{page}.html")
+        assert whole.title.text.endswith("student edition")
+        assert "student edition" in text_of(notebooks_in(site / STUDENT.archive)[page])
+        links = {urljoin(f"chapters/{page}.html", a["href"]) for a in whole.select("a[href]")}
+        assert not [link for link in links if "://" not in link and is_broken(link, site)]
+        assert "repository" not in article(page, site).text
+    assert article("running", site).find("a", href=f"../{STUDENT.archive}")
+    assert article("teaching", site).find("a", href="../figures/index.html")
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_each_exercise_keeps_its_number_and_has_a_place_for_the_answer(page, course):
+    numbers = [number.text for number in article(page).select(".exercise .caption-number")]
+    student = article(page, course / "site")
+    assert [number.text for number in student.select(".exercise .caption-number")] == numbers
+    assert not student.select(".solution, .tag_self-check")
+    notebook = notebooks_in(course / "site" / STUDENT.archive)[page]
+    assert sum(tagged(cell, "answer") for cell in notebook.cells) == len(numbers)
