@@ -12,6 +12,7 @@ from bayesgeom.errors import InvalidData
 
 _RIGHT = "Right."
 _CLOSE = 10  # an answer is close if it lacks no more than one digit
+_NEGLIGIBLE = 0.01  # of a unit in the last decimal place
 
 
 @dataclass(frozen=True)
@@ -109,7 +110,10 @@ def _described(shape: tuple[int, ...]) -> str:
 
 
 def _distance_to_root(equations: Callable[[Any], Any], answer: Any, unit: float) -> float:
-    """By two of Newton's steps, in multiples of `unit`. Infinite unless they are converging."""
+    """By two of Newton's steps, in multiples of `unit`.
+
+    It is infinite unless the equations are nearly linear on that scale and the steps converge.
+    """
 
     def residuals(offset: Any) -> Any:
         moved = answer + unit * np.reshape(offset, np.shape(answer))
@@ -117,13 +121,15 @@ def _distance_to_root(equations: Callable[[Any], Any], answer: Any, unit: float)
 
     nudges = np.eye(np.size(answer)) / 10
     here = residuals(0 * nudges[0])
-    slopes = np.column_stack([10 * (residuals(nudge) - here) for nudge in nudges])
+    up, down = (np.column_stack([residuals(step) for step in side]) for side in (nudges, -nudges))
+    slopes = (up - down) / 0.2
     if not np.isfinite(slopes).all() or np.linalg.det(slopes) == 0:
         return np.inf
     first = -np.linalg.solve(slopes, here)
-    if np.abs(first).max() > 2 * _CLOSE:
+    bend = np.linalg.solve(slopes, up + down - 2 * here[:, None])
+    if not (np.abs(first).max() <= 2 * _CLOSE and np.abs(bend).max() <= _NEGLIGIBLE):
         return np.inf
+    # Near a pole or on a steep tail the first step is short too, but the second is not much less.
     second = -np.linalg.solve(slopes, residuals(first))
-    # Near a pole the first step is short too, but the second is half as long.
-    converging = np.abs(second).max() <= max(np.abs(first).max() / 3, 0.01)
+    converging = np.abs(second).max() <= max(np.abs(first).max() / 4, _NEGLIGIBLE)
     return float(np.abs(first + second).max()) if converging else np.inf
