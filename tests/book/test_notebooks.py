@@ -1,10 +1,12 @@
-"""What nbval cannot see: the contents, unexecuted cells, tags, exercises and alt text."""
+"""What nbval cannot see: the contents, unexecuted cells, tags, figures and exercises."""
 
+import ast
 import csv
 import os
 import re
 import subprocess
 import sys
+from itertools import pairwise
 from pathlib import Path
 
 import nbformat
@@ -14,7 +16,9 @@ from nbformat.v4 import new_code_cell, new_notebook, new_output
 
 ROOT = Path(__file__).parents[2]
 NOTEBOOKS = sorted((ROOT / "chapters").glob("*.ipynb"))
-each_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+# These two are computed from the chapters, and are not read as lessons.
+LESSONS = [path for path in NOTEBOOKS if path.stem not in ("concordance", "teaching")]
+each_lesson = pytest.mark.parametrize("path", LESSONS, ids=lambda path: path.stem)
 
 
 def cells(path, kind=None):
@@ -105,31 +109,76 @@ def test_every_statement_is_checked_in_its_chapter_and_no_tag_is_unknown():
     assert checked == wanted
 
 
-@each_notebook
-def test_figures_have_alt_text(path):
+def figures(path):
+    shown = [(cell, [o.get("data", {}) for o in cell.outputs]) for cell in cells(path, "code")]
+    return [cell for cell, outputs in shown if any("image/png" in data for data in outputs)]
+
+
+@each_lesson
+def test_a_figure_is_alone_in_its_cell_with_a_caption_a_name_and_alt_text(path):
+    for cell in figures(path):
+        assert len(cell.outputs) == 1
+        assert cell.metadata.mystnb.image.alt
+        assert cell.metadata.mystnb.figure.caption.endswith(".")
+        assert re.fullmatch(r"fig-[a-z0-9-]+", cell.metadata.mystnb.figure.name)
+
+
+def test_no_two_figures_share_a_name():
+    names = [cell.metadata.mystnb.figure.name for path in LESSONS for cell in figures(path)]
+    assert len(set(names)) == len(names) > 0
+
+
+def test_sliders_are_named_and_those_of_time_start_at_zero():
+    pages = [cell.outputs[0].data.get("text/html") for path in LESSONS for cell in figures(path)]
+    opening = [
+        re.search(r'aria-label="(.+?)" aria-valuetext="(.+?)"', html).groups()
+        for html in pages
+        if html
+    ]
+    assert all(value.startswith(f"{name} = ") for name, value in opening)
+    assert {value for name, value in opening if name == "time"} == {"time = 0"}
+
+
+@each_lesson
+def test_imports_figures_and_checks_are_folded_and_open_cells_are_short(path):
     for cell in cells(path, "code"):
-        for data in (output.get("data", {}) for output in cell.outputs):
-            if "image/png" in data and "text/html" not in data:
-                assert cell.metadata.mystnb.image.alt
+        if not {"hide-input", "remove-input", "solution"} & set(tags(cell)):
+            machinery = r"^(import|from) |\b(plt|check)\.|book\.(slider|bound|Judge)"
+            assert not re.search(machinery, cell.source, re.MULTILINE)
+            assert len(cell.source.splitlines()) <= 20
 
 
-@pytest.mark.parametrize(
-    "path", [p for p in NOTEBOOKS if re.match(r"(?!00)\d\d", p.stem)], ids=lambda p: p.stem
-)
-def test_exercises_are_titled_graded_solved_and_self_checked(path):
+def exercises(path):
+    """The cells of each exercise, from its statement to the next one's."""
     every = cells(path)
     starts = [i for i, cell in enumerate(every) if cell.source.startswith(":::{exercise}")]
-    assert len(starts) >= 4
-    for start, end in zip(starts, [*starts[1:], len(every)], strict=True):
-        heading = re.match(
-            r":::\{exercise\} .+ \((paper|keyboard), ★{1,3}\)\n", every[start].source
-        )
-        assert heading
-        solution = [cell for cell in every[start:end] if "solution" in tags(cell)]
+    return [every[start:end] for start, end in pairwise([*starts, len(every)])]
+
+
+@each_lesson
+def test_exercises_are_titled_graded_and_solved(path):
+    if re.match(r"(?!00)\d\d", path.stem):
+        assert len(exercises(path)) >= 4
+    for statement, *rest in exercises(path):
+        assert re.match(r":::\{exercise\} .+ \((paper|keyboard), ★{1,3}\)\n", statement.source)
+        solution = [cell for cell in rest if "solution" in tags(cell)]
         assert ":class: dropdown" in solution[0].source
-        if heading[1] == "keyboard":
-            (self_check,) = (cell for cell in every[start:end] if "self-check" in tags(cell))
-            assert self_check.outputs[0].text == "No answer yet.\n"
-            (worked,) = (cell for cell in solution if cell.cell_type == "code")
-            assert "assert not " in worked.source  # a plausible slip is rejected
-            assert worked.outputs[0].text.startswith("Right.")
+
+
+@each_lesson
+def test_running_an_answer_gives_the_verdict(path):
+    for statement, *rest in exercises(path):
+        code = [cell for cell in rest if cell.cell_type == "code"]
+        if "(paper, " in statement.source:
+            assert not code
+            continue
+        self_check, answer, worked = code
+        assert list(map(tags, code)) == [["hide-input", "self-check"], ["answer"], ["solution"]]
+        assert not self_check.outputs
+        definition = ast.parse(self_check.source).body[-1]
+        assert ast.unparse(definition.value.func) == "book.Judge"
+        judge = definition.targets[0].id
+        assert answer.source.splitlines()[-1].startswith(f"{judge}(")
+        assert answer.outputs[0].text == "No answer yet.\n"
+        assert f"assert not {judge}.accepts(" in worked.source  # a plausible slip is rejected
+        assert worked.outputs[0].text.startswith("Right.")

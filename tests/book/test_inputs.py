@@ -1,0 +1,197 @@
+"""A reader changes the inputs of a chapter, and runs it. Every check and solution must follow."""
+
+import ast
+import re
+from contextlib import redirect_stdout
+from dataclasses import dataclass
+from io import StringIO
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+import nbformat
+import numpy as np
+import pytest
+
+import bayesgeom as bg
+from bayesgeom import book
+
+CHAPTERS = Path(__file__).parents[2] / "chapters"
+PRINT_VERDICT = book.Judge.__call__
+PLACES = {"one": 1, "two": 2, "three": 3, "four": 4, "five": 5}
+
+# What an open cell says, and what the reader types in its place.
+CHANGES = {
+    "00": {
+        "[125, 18, 20, 34]": "[40, 9, 5, 12]",
+        "800, 50, 100": "950, 20, 60",
+        "[0]\nmean_0": "[2, :7]\nmean_0",
+    },
+    "primer": {"x**2 * y": "sp.sin(x) + y**3", "[-y, x]": "[-(y**3), x * y + 2 * x]"},
+    "01": {"= 100,": "= 400,", "[1.0, 1.6]]": "[3.0, 0.2]]", "Rational(1, 3)": "Rational(2, 7)"},
+    "02": {
+        "[0.8, 0.02, 0.18]": "[0.3, 0.1, 0.6]",
+        "[1.2, 1.4]": "[0.5, 2.5]",
+        "[0.3, 0.2]), 1e-3, 0.5": "[0.15, 0.6]), 1e-3, -2",
+        "width = 2": "width = 0.3",
+    },
+    "03": {
+        "theta1: 2.5": "theta1: 0.7",
+        "[0.25, 0.5, 0.25]": "[0.6, 0.1, 0.3]",
+        "[-1.0, 0, 1]": "[2.0, -1, 0]",
+        "(0.8, 0.6)": "(-4, 2)",
+    },
+    "04": {"[8, 20, 22]": "[30, 2, 9]", "[125, 18 + 20, 34]": "[50, 21, 6]"},
+    "05": {"[[0, 1], [2, 1.5]": "[[1, 2], [2, 1.5]", "[0.5, 0.7]]": "[4, 5]]", "K = 4": "K = 3"},
+    "06": {
+        "[2, 1], [2, 2], [1, 2]": "[0.5, 3], [3, 1.5]",
+        "doses = [-1, 0, 1]": "doses = [-1, 0, 1, 2]",
+    },
+    "07": {
+        "[1, 1, 0]": "[0, 2, 1]",
+        "[2, 1, 1]": "[5, 0, 3]",
+        "[4, 32, 64]": "[20, 25, 9]",
+        "Rational(1, 2)": "Rational(2, 5)",
+        "sp.exp(3 * t)": "1 + t",
+        "alpha = 0": "alpha = 1",
+    },
+    "08": {
+        "(), 100": "(), 400",
+        "= 8, 2": "= 3, 9",
+        "[5, 1, 2]": "[4, 7, 1, 3]",
+        "[0.3, 0.1], -1": "[0.2, 0.4], 2",
+        "[125, 18, 20, 34]": "[60, 14, 11, 30]",
+    },
+    "09": {
+        "= 0.4, 50": "= 0.25, 50",
+        "np.arange(7), 0)": "np.arange(7), -1)",
+        "[3, 0, 4, 1, 2]": "[7, 2, 9]",
+        "100_000, 0.3": "100_000, 0.8",
+        "tosses = 10": "tosses = 25",
+        "[125, 18, 20, 34]": "[60, 14, 11, 30]",
+    },
+    "10": {
+        "(), 7, 2": "(), 3, 11",
+        '"Laplace": -1': '"Laplace": -3',
+        "rows[:, 2]": "rows[:, 3]",
+        "newcomb(), 5": "newcomb()[:40], 7",
+    },
+    "11": {
+        "[0, 1.35]), 0.5, 12": "[0.2, 1.5]), 0.7, 7",
+        "= 0.3, 5": "= 0.1, 8",
+        '["q₁", "p₂"]': '["p₁", "p₂", "q₂"]',
+    },
+    "12": {"(x**2 - 2 * y) ** sp.Rational(3, 2) / 3": "x**2 + x * y + y**2 / 2"},
+    "13": {
+        "q**2 + q * p + p**2 / 2": "q**2 / 2 + 2 * p**2",
+        "[1.0, 4, 1, 4]": "[2.0, 0.5, 3, 7]",
+        "[[2, 1], [1, 2]]": "[[5, 1], [1, 1]]",
+    },
+    "14": {"[:3]": "[:10]", "rows[:, :2]": "rows[:, 1:3]", "2, 5, 2 * prior": "0.5, 8, prior"},
+    "15": {
+        '["versicolor"][:, 2:]': '["virginica"][:30, 2:]',
+        "[0.4, 0.4]), 0.12**2": "[1.0, 0.2]), 0.25**2",
+        "{g: 1, r: 0.1}": "{g: 0.2, r: 0.001}",
+        "15099, 1469.1\nfiltered": "9000, 8000\nfiltered",
+    },
+    "16": {
+        "[0] / 100": "[3, :8] / 100",
+        '8.0, "kappa": 1, "nu": 4, "scale": 1.0': '7.5, "kappa": 3, "nu": 7, "scale": 2.5',
+        "[:10, :d]": "[:25, :d]",
+    },
+    "17": {
+        "stats.norm(22, 6)": "stats.t(8, 35, 10)",
+        "9 + np": "4 + np",
+        "stats.norm(1, 4)": "stats.logistic(-1, 2)",
+        "[-4, -4, 4, 4]": "[-3, -2, 5]",
+    },
+    "18": {
+        "chosen = -1": "chosen = -0.5",
+        "[0.9, 0.5, 0.1]": "[0.35, 0.8, 0.6]",
+        "[5, 3, 1]": "[2, 0, 4]",
+    },
+    "your-own-model": {"chosen = -0.5": "chosen = 1", "default_rng(4)": "default_rng(7)"},
+}
+
+
+@dataclass
+class Verdict:
+    judge: book.Judge
+    answer: object
+    exercise: str
+    printed: list[str]
+
+
+def changed_cells(chapter, changes):
+    (path,) = CHAPTERS.glob(f"{chapter}*.ipynb")
+    cells = nbformat.read(path, 4).cells
+    inputs = [c for c in cells if c.cell_type == "code" and not c.metadata.get("tags")]
+    for old, new in changes.items():
+        assert sum(cell.source.count(old) for cell in inputs) == 1, f"{old} is not typed once"
+        for cell in inputs:
+            cell.source = cell.source.replace(old, new)
+    return cells
+
+
+@pytest.fixture
+def run(monkeypatch, capsys):
+    """Runs cells in this process, drawing without rendering, and yields the solutions' verdicts."""
+    calls = []
+    plt.switch_backend("agg")
+    monkeypatch.setattr(plt, "show", lambda: plt.close("all"))
+    monkeypatch.setattr(book, "slider", lambda draw, values, **_: plt.close(draw(values[-1])))
+    monkeypatch.setattr(book.Judge, "__call__", lambda judge, answer: calls.append((judge, answer)))
+
+    def run_cells(cells):
+        names, exercise = {}, ""
+        for cell in cells:
+            if cell.cell_type == "code":
+                exec(cell.source, names)
+                printed = capsys.readouterr().out.splitlines()
+                if "solution" in cell.metadata.get("tags", []):
+                    # Judged at once, before a later cell can reuse a name.
+                    yield Verdict(*calls[-1], exercise, printed)
+            elif cell.source.startswith(":::{exercise}"):
+                exercise = cell.source
+
+    return run_cells
+
+
+def assert_fair(verdict):
+    """The solution passes, and so does its answer as a student would type it."""
+    judge, answer = verdict.judge, verdict.answer
+    assert judge.accepts(answer)
+    for line in verdict.printed:
+        assert judge.accepts(ast.literal_eval(line))
+    if isinstance(answer, np.ndarray):
+        assert judge.accepts(answer.tolist())
+    stated = re.search(r"(\w+) decimal place", verdict.exercise)
+    if stated:
+        places = PLACES[stated[1].lower()]
+        typed = np.round(np.array(answer, dtype=float), places)
+        assert judge.accepts(typed.tolist())
+    if judge.decimals is not None:
+        assert judge.decimals == places
+        with redirect_stdout(StringIO()) as said:
+            PRINT_VERDICT(judge, typed + 3 * 10.0**-places)
+            PRINT_VERDICT(judge, typed + 30 * 10.0**-places)
+        assert re.match(r"Close, .*\nNot yet", said.getvalue())
+
+
+@pytest.mark.parametrize("chapter", CHANGES)
+def test_a_chapter_follows_its_inputs(chapter, run):
+    cells = changed_cells(chapter, CHANGES[chapter])
+    judged = 0
+    for verdict in run(cells):
+        assert_fair(verdict)
+        judged += 1
+    assert judged == sum("self-check" in cell.metadata.get("tags", []) for cell in cells)
+
+
+def test_every_chapter_with_inputs_is_tried():
+    assert {path.stem[:2] for path in CHAPTERS.glob("[0-9]*.ipynb")} <= set(CHANGES)
+
+
+def test_a_false_formula_still_fails(run):
+    cells = changed_cells("14", {"N * np.linalg.inv(noise)": "np.linalg.inv(noise)"})
+    with pytest.raises(bg.CheckFailed):
+        list(run(cells))
