@@ -164,7 +164,9 @@ def test_a_figure_and_a_sliders_frame_enlarge_on_a_phone(visit):
     page = visit("00-tour", PHONE)
     large = page.get_by_role("dialog", name="Enlarged figure").locator("img")
     small = page.locator("figure img").first
+    page.evaluate("document.documentElement.dataset.theme = 'dark'")
     small.click()
+    expect(large).to_have_css("filter", "none")
     assert large.bounding_box()["width"] > 2 * small.bounding_box()["width"]
     page.get_by_role("button", name="Close").click()
     expect(large).to_be_hidden()

@@ -33,6 +33,8 @@ def write_downloads(app: Sphinx, error: Exception | None) -> None:
                 archive.writestr(f"{folder}/{name}", content)
     if edition.with_pdf:
         shutil.copy(BUILD / "latex" / PDF, site)
+    else:
+        (site / PDF).unlink(missing_ok=True)  # it would be older than the pages
 
 
 def _files(notebooks: dict[str, nbformat.NotebookNode]) -> dict[str, bytes]:

@@ -59,5 +59,9 @@ def _drop_statements(cell: nodes.container, unwanted: Callable[[ast.stmt], bool]
 def _rewrite(listing: nodes.literal_block, lines: list[str]) -> None:
     if text := "\n".join(lines).strip("\n"):
         listing[:], listing.rawsource = [nodes.Text(text)], text
-    else:
-        listing.parent.remove(listing)
+        return
+    # An empty box would still leave its space.
+    emptied = listing
+    while isinstance(emptied.parent, nodes.container) and len(emptied.parent) == 1:
+        emptied = emptied.parent
+    emptied.parent.remove(emptied)
