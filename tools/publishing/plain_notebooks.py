@@ -86,8 +86,8 @@ def _plain_cells(cell: NotebookNode, convert: Converter) -> Iterator[NotebookNod
         if convert.edition.student and _is_paper_exercise(cell):
             answer = {"id": f"{cell.id}-answer", "metadata": {"tags": ["answer"]}}
             yield new_markdown_cell("*Your answer:*", **answer)
-    elif tagged(cell, "remove-input"):
-        # Code that writes the page, as the concordance's does, is of no use away from the sources.
+    elif tagged(cell, "needs-sources"):
+        # It reads the other chapters, as the concordance does, and so could not run alone.
         if outputs := _outputs_as_text(cell, convert):
             yield new_markdown_cell(outputs, id=cell.id)
     else:
@@ -118,7 +118,7 @@ def _text_cells(cell: NotebookNode, convert: Converter) -> Iterator[NotebookNode
 def _code_cell(cell: NotebookNode) -> NotebookNode:
     source = f"{_CHECK_NOTE}\n{cell.source}" if tagged(cell, "self-check") else cell.source
     metadata: dict[str, object] = {"tags": ["answer"]} if tagged(cell, "answer") else {}
-    if tagged(cell, "hide-input") or tagged(cell, "self-check"):
+    if any(tagged(cell, tag) for tag in ("hide-input", "remove-input", "self-check")):
         metadata |= _FOLDED
     return new_code_cell(
         source,

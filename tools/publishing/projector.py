@@ -22,7 +22,7 @@ from publishing.cells import Frame, figure_of, read_page, shown, slider_frames, 
 from publishing.edition import BUILD, ROOT
 
 DRAWN = BUILD / "projector"
-DPI = 300  # a figure 6.4 inches wide then fills a screen of 1920 pixels; most are 7.4
+DPI = 360  # a figure only three inches high then fills a screen of 1920 by 1080 pixels
 # Importing `book` sets its own resolution, so that must come first.
 _SET_UP = f"import matplotlib, bayesgeom.book; matplotlib.rcParams['figure.dpi'] = {DPI}"
 
