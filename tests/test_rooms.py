@@ -10,7 +10,8 @@ import pytest
 import bayesgeom
 
 ROOT = Path(bayesgeom.__file__).parent
-FLOORS = {"book": 4, "inference": 3, "symplectic": 2, "models": 1, "geometry": 0}
+ROOMS = ["_core", "_algebra", "_numerics", "geometry", "models", "symplectic", "inference", "book"]
+FLOORS = {room: floor for floor, room in enumerate(ROOMS)}
 
 
 @pytest.mark.parametrize("room", FLOORS)

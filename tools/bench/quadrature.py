@@ -9,7 +9,7 @@ from autograd.scipy.special import gammaln
 from geomstats.information_geometry.fisher_rao_metric import FisherRaoMetric
 
 from bayesgeom import families
-from bayesgeom.geometry.expressions import Array
+from bayesgeom._core.reading import Array
 from bench.timing import cold, megabytes, report, verdict
 
 CAP = 120

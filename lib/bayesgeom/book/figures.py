@@ -9,8 +9,8 @@ import matplotlib.style
 import numpy as np
 from matplotlib.axes import Axes
 
+from bayesgeom._core.reading import Array
 from bayesgeom.book.text import ROUNDING
-from bayesgeom.geometry.expressions import Array
 
 matplotlib.style.use(str(files("bayesgeom.book") / "book.mplstyle"))
 

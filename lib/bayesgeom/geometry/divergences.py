@@ -6,9 +6,9 @@ from typing import Any
 
 import sympy as sp
 
+from bayesgeom._core.symbols import distinct_symbols, exactly, in_symbols
 from bayesgeom.errors import InvalidModel
 from bayesgeom.geometry.exact import Geometry
-from bayesgeom.geometry.expressions import distinct_symbols, exactly, in_symbols
 
 
 def read_divergence(

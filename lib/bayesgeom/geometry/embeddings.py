@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
+from bayesgeom._algebra.field import Field, expressions, gradient
+from bayesgeom._core.symbols import distinct_symbols, exactly, in_symbols
 from bayesgeom.errors import InvalidModel
 from bayesgeom.geometry.exact import Geometry
-from bayesgeom.geometry.expressions import distinct_symbols, exactly, in_symbols
-from bayesgeom.geometry.field import Field, expressions, gradient
 
 
 class Embedding:

@@ -7,17 +7,13 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
+from bayesgeom._algebra.elimination import inverse
+from bayesgeom._algebra.field import Field, Quotient, expressions, gradient
+from bayesgeom._core.compiled import at_points
+from bayesgeom._core.reading import Array
+from bayesgeom._core.region import Region
+from bayesgeom._core.symbols import distinct_symbols, exact_alpha, exactly, in_symbols
 from bayesgeom.errors import InvalidData, InvalidModel, NotConverged
-from bayesgeom.geometry.elimination import inverse
-from bayesgeom.geometry.expressions import (
-    Array,
-    at_points,
-    distinct_symbols,
-    exact_alpha,
-    exactly,
-    in_symbols,
-)
-from bayesgeom.geometry.field import Field, Quotient, expressions, gradient
 from bayesgeom.geometry.pointwise import (
     TOLERANCE,
     PointGeometry,
@@ -27,7 +23,6 @@ from bayesgeom.geometry.pointwise import (
     levi_civita,
     transformed,
 )
-from bayesgeom.geometry.region import Region
 from bayesgeom.geometry.volumes import PowerProduct, parallel_volume
 
 MAX_DIMENSION = 10

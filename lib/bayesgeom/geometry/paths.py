@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from scipy.integrate import solve_bvp, solve_ivp
 
+from bayesgeom._core.reading import Array, finite_array
+from bayesgeom._core.region import Region
 from bayesgeom.errors import InvalidData, NotConverged
-from bayesgeom.geometry.expressions import Array, finite_array
 from bayesgeom.geometry.pointwise import PointGeometry
-from bayesgeom.geometry.region import Region
 
 GeometryAt = Callable[[Array], PointGeometry]
 MOST_SOLVES = 24

@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bayesgeom.geometry.expressions import Array, numeric_alpha
+from bayesgeom._core.reading import Array
+from bayesgeom._core.symbols import numeric_alpha
 
 TOLERANCE = 1e-8
 

@@ -9,11 +9,11 @@ import numpy as np
 import sympy as sp
 from sympy.integrals.rationaltools import ratint
 
+from bayesgeom._algebra.elimination import combination
+from bayesgeom._algebra.field import NUMERICAL_ROUTE, Field, Quotient, gradient
+from bayesgeom._core.compiled import magnitude, vectorised
+from bayesgeom._core.region import Region
 from bayesgeom.errors import NoClosedForm
-from bayesgeom.geometry.elimination import combination
-from bayesgeom.geometry.expressions import magnitude, vectorised
-from bayesgeom.geometry.field import NUMERICAL_ROUTE, Field, Quotient, gradient
-from bayesgeom.geometry.region import Region
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from bayesgeom._core.reading import Array, finite_array
 from bayesgeom.errors import InvalidData
-from bayesgeom.geometry.expressions import Array, finite_array
 from bayesgeom.models.laws import Table
 from bayesgeom.models.model import Model
 

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
+from bayesgeom._core.reading import Array
+from bayesgeom._core.symbols import numeric_alpha
 from bayesgeom.display import captioned
 from bayesgeom.errors import Error, NoEstimate
-from bayesgeom.geometry.expressions import Array, numeric_alpha
 from bayesgeom.geometry.pointwise import PointGeometry
 from bayesgeom.inference.data import Observations, read_data
 from bayesgeom.inference.likelihood import likelihood

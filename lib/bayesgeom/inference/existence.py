@@ -7,9 +7,9 @@ from typing import Literal
 import numpy as np
 import sympy as sp
 
+from bayesgeom._core.reading import Array
 from bayesgeom.display import escape
 from bayesgeom.errors import InvalidData, NoClosedForm, NotConverged
-from bayesgeom.geometry.expressions import Array
 from bayesgeom.models.model import Model, require_model
 
 FEWEST_POINTS = 8

@@ -10,9 +10,10 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import sympy as sp
 
-from bayesgeom.geometry.expressions import Array, vectorised
+from bayesgeom._core.compiled import vectorised
+from bayesgeom._core.reading import Array
+from bayesgeom._numerics.objectives import Formula, Objective
 from bayesgeom.inference.data import Observations
-from bayesgeom.inference.objectives import Formula, Objective
 from bayesgeom.models.axes import landmarks
 from bayesgeom.models.blocks import Block
 from bayesgeom.models.laws import Table

@@ -9,9 +9,10 @@ from scipy.linalg import LinAlgError, cho_factor, cho_solve, solve_triangular
 from scipy.optimize import linprog
 from scipy.special import expit
 
+from bayesgeom._core.reading import Array, finite_array
+from bayesgeom._core.symbols import numeric_alpha
 from bayesgeom.display import escape
 from bayesgeom.errors import InvalidData, NoEstimate, NotConverged
-from bayesgeom.geometry.expressions import Array, finite_array, numeric_alpha
 from bayesgeom.inference.data import whole_numbers
 
 _COLLINEAR = 1e-11

@@ -8,12 +8,12 @@ import numpy as np
 import sympy as sp
 from scipy.special import logsumexp, softmax
 
+from bayesgeom._core.reading import Array, finite_array
+from bayesgeom._numerics.cubature import FLOAT_DEPTH, LEVELS, Cubature
+from bayesgeom._numerics.objectives import Formula
 from bayesgeom.errors import InvalidData, NoEstimate, NotConverged
-from bayesgeom.geometry.expressions import Array, finite_array
-from bayesgeom.inference.cubature import FLOAT_DEPTH, LEVELS, Cubature
 from bayesgeom.inference.data import Observations, read_data, read_rows
 from bayesgeom.inference.likelihood import likelihood
-from bayesgeom.inference.objectives import Formula
 from bayesgeom.inference.priors import Prior, require_prior
 from bayesgeom.inference.search import Ending, climb
 from bayesgeom.inference.starts import starting_points

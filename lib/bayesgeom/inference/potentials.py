@@ -5,11 +5,11 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from bayesgeom.geometry.expressions import Array
+from bayesgeom._core.reading import Array
+from bayesgeom._numerics.nodes import unit_rule
+from bayesgeom._numerics.objectives import Objective
 from bayesgeom.geometry.pointwise import TOLERANCE, PointGeometry, Values
-from bayesgeom.inference.objectives import Objective
 from bayesgeom.models.model import Model
-from bayesgeom.models.nodes import unit_rule
 from bayesgeom.models.numerical import values_at
 
 _QUADRATURE_COST = 300

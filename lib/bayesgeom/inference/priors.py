@@ -8,21 +8,16 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
+from bayesgeom._algebra.logarithms import as_branches, logarithm, sampled_sign
+from bayesgeom._core.compiled import at_points
+from bayesgeom._core.reading import Array
+from bayesgeom._core.symbols import exact_alpha, exactly, in_symbols, numeric_alpha
+from bayesgeom._numerics.objectives import Formula, Objective
 from bayesgeom.display import captioned
 from bayesgeom.errors import InvalidData, InvalidModel, NoClosedForm, NoParallelPrior, NotConverged
-from bayesgeom.geometry.expressions import (
-    Array,
-    at_points,
-    exact_alpha,
-    exactly,
-    in_symbols,
-    numeric_alpha,
-)
 from bayesgeom.geometry.volumes import PowerProduct
 from bayesgeom.inference import potentials
 from bayesgeom.inference.existence import Existence, prior_existence
-from bayesgeom.inference.objectives import Formula, Objective
-from bayesgeom.models.logarithms import as_branches, logarithm, sampled_sign
 from bayesgeom.models.model import Model, require_model
 from bayesgeom.models.validation import not_positive, require_declared
 

@@ -9,11 +9,11 @@ from collections.abc import Callable
 import numpy as np
 from scipy.optimize import root
 
+from bayesgeom._core.reading import Array
+from bayesgeom._numerics.objectives import Objective
 from bayesgeom.errors import NotConverged
-from bayesgeom.geometry.expressions import Array
 from bayesgeom.inference.data import Observations
 from bayesgeom.inference.likelihood import WeightedColumns, likelihood
-from bayesgeom.inference.objectives import Objective
 from bayesgeom.inference.posteriors import Posterior
 from bayesgeom.inference.search import Ending, climb, maxima
 from bayesgeom.inference.starts import starting_points

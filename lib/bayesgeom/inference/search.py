@@ -12,9 +12,9 @@ import sympy as sp
 from numpy.typing import NDArray
 from scipy.optimize import minimize
 
+from bayesgeom._core.reading import Array
+from bayesgeom._numerics.objectives import Formula, Objective
 from bayesgeom.errors import InvalidData, NoEstimate, NotConverged
-from bayesgeom.geometry.expressions import Array
-from bayesgeom.inference.objectives import Formula, Objective
 from bayesgeom.models.model import Model
 
 _STRIDES = (np.array([1.0, 4.0]), 2.0 ** -np.arange(1, 5), 4.0 ** -np.arange(3, 26))

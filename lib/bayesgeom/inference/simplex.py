@@ -7,9 +7,9 @@ from typing import Any
 import mpmath
 import numpy as np
 
+from bayesgeom._core.reading import Array, finite_array
 from bayesgeom.display import escape
 from bayesgeom.errors import InvalidData
-from bayesgeom.geometry.expressions import Array, finite_array
 from bayesgeom.inference.data import Counts, whole_numbers
 
 WIDEST_TILT = 1_000_000  # the series has about this many terms

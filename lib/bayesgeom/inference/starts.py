@@ -6,9 +6,9 @@ import numpy as np
 from scipy.spatial.distance import cdist
 from scipy.stats import rankdata
 
+from bayesgeom._core.reading import Array
+from bayesgeom._numerics.objectives import Objective
 from bayesgeom.errors import NotConverged
-from bayesgeom.geometry.expressions import Array
-from bayesgeom.inference.objectives import Objective
 from bayesgeom.models.model import Model
 
 HILLTOPS, OTHERS = 12, 20

@@ -7,11 +7,11 @@ import sympy as sp
 from numpy.typing import NDArray
 from scipy.special import ndtr
 
-from bayesgeom.geometry.expressions import Array
+from bayesgeom._algebra.logarithms import corners, powers
+from bayesgeom._algebra.stability import exp_minus_one, paired_gammas
+from bayesgeom._core.reading import Array
+from bayesgeom._numerics.nodes import Bump, Layout, lay_out, rule
 from bayesgeom.models.domains import Domain
-from bayesgeom.models.logarithms import corners, powers
-from bayesgeom.models.nodes import Bump, Layout, lay_out, rule
-from bayesgeom.models.stability import exp_minus_one, paired_gammas
 
 HEAD = 64  # counts this near the anchor are always summed one by one
 WINDOW = 4096  # and so are all of them, if the mass lies on no more than this many

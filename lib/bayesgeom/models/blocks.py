@@ -10,13 +10,14 @@ import numpy as np
 import sympy as sp
 from numpy.typing import NDArray
 
+from bayesgeom._algebra.logarithms import Sign, derivatives, logarithm
+from bayesgeom._algebra.stability import log_sum_exp
+from bayesgeom._core.compiled import vectorised
+from bayesgeom._core.reading import Array
+from bayesgeom._numerics.nodes import ORDERS, Bump, Layout, locate, summits
 from bayesgeom.errors import InvalidModel
-from bayesgeom.geometry.expressions import Array, vectorised
 from bayesgeom.models.axes import Continuous, Count, landmarks
 from bayesgeom.models.domains import Domain
-from bayesgeom.models.logarithms import Sign, derivatives, logarithm
-from bayesgeom.models.nodes import ORDERS, Bump, Layout, locate, summits
-from bayesgeom.models.stability import log_sum_exp
 
 MOST_LISTED = 4096
 MOST_GAUSSIAN = 6

@@ -6,12 +6,12 @@ from itertools import combinations_with_replacement, permutations
 import numpy as np
 import sympy as sp
 
+from bayesgeom._algebra.elimination import combination, inverse
+from bayesgeom._algebra.field import NUMERICAL_ROUTE, Field, Quotient, expressions, gradient
+from bayesgeom._algebra.logarithms import derivatives
 from bayesgeom.errors import NoClosedForm
-from bayesgeom.geometry.elimination import combination, inverse
-from bayesgeom.geometry.field import NUMERICAL_ROUTE, Field, Quotient, expressions, gradient
 from bayesgeom.models.blocks import quadratic_form
 from bayesgeom.models.laws import Density, Law, Table
-from bayesgeom.models.logarithms import derivatives
 from bayesgeom.models.standardised import standardised_moments
 
 Tensors = tuple[np.ndarray, np.ndarray]

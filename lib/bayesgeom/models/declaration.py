@@ -8,19 +8,19 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from bayesgeom.errors import InvalidModel
-from bayesgeom.geometry.exact import require_dimension
-from bayesgeom.geometry.expressions import distinct_symbols, exactly, in_symbols
-from bayesgeom.geometry.region import Region
-from bayesgeom.models.domains import Domain, read_conditions, read_domain, with_numbers
-from bayesgeom.models.laws import Density, Law, Table
-from bayesgeom.models.logarithms import (
+from bayesgeom._algebra.logarithms import (
     as_branches,
     expand_logarithms,
     logarithm,
     powers,
     sampled_sign,
 )
+from bayesgeom._core.region import Region
+from bayesgeom._core.symbols import distinct_symbols, exactly, in_symbols
+from bayesgeom.errors import InvalidModel
+from bayesgeom.geometry.exact import require_dimension
+from bayesgeom.models.domains import Domain, read_conditions, read_domain, with_numbers
+from bayesgeom.models.laws import Density, Law, Table
 from bayesgeom.models.validation import (
     MOVING_SUPPORT,
     not_positive,

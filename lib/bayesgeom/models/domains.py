@@ -8,9 +8,10 @@ import numpy as np
 import sympy as sp
 from numpy.typing import NDArray
 
+from bayesgeom._core.reading import Array
+from bayesgeom._core.region import Span
+from bayesgeom._core.symbols import exactly, in_symbols
 from bayesgeom.errors import InvalidModel
-from bayesgeom.geometry.expressions import Array, exactly, in_symbols
-from bayesgeom.geometry.region import Span
 
 LONGEST_LIST = 2048
 

@@ -8,11 +8,19 @@ import numpy as np
 import sympy as sp
 from numpy.typing import NDArray
 
-from bayesgeom.geometry.expressions import Array, at_points, vectorised
-from bayesgeom.geometry.region import Region
+from bayesgeom._algebra.logarithms import (
+    Sign,
+    corners,
+    derivatives,
+    logarithm,
+    powers,
+    sampled_sign,
+)
+from bayesgeom._core.compiled import at_points, vectorised
+from bayesgeom._core.reading import Array
+from bayesgeom._core.region import Region
 from bayesgeom.models.blocks import independent_blocks
 from bayesgeom.models.domains import Domain
-from bayesgeom.models.logarithms import Sign, corners, derivatives, logarithm, powers, sampled_sign
 
 
 class Sample(NamedTuple):

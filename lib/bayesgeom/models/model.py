@@ -7,12 +7,13 @@ from typing import Any, Self
 import numpy as np
 import sympy as sp
 
+from bayesgeom._core.reading import Array
+from bayesgeom._core.region import Region
+from bayesgeom._core.symbols import in_symbols, numeric_alpha
 from bayesgeom.errors import InvalidData, InvalidModel, NoClosedForm
 from bayesgeom.geometry import paths
 from bayesgeom.geometry.exact import Geometry
-from bayesgeom.geometry.expressions import Array, in_symbols, numeric_alpha
 from bayesgeom.geometry.pointwise import PointGeometry
-from bayesgeom.geometry.region import Region
 from bayesgeom.models import closed_forms, numerical
 from bayesgeom.models.declaration import Declaration
 from bayesgeom.models.laws import Law, Table

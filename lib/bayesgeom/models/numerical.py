@@ -6,8 +6,9 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from bayesgeom._algebra.logarithms import symmetric_index
+from bayesgeom._core.reading import Array
 from bayesgeom.errors import InvalidData, NotConverged
-from bayesgeom.geometry.expressions import Array
 from bayesgeom.geometry.pointwise import (
     TOLERANCE,
     PointGeometry,
@@ -20,7 +21,6 @@ from bayesgeom.geometry.pointwise import (
     transformed,
 )
 from bayesgeom.models.laws import SEARCHES, Law, Sample, Table
-from bayesgeom.models.logarithms import symmetric_index
 
 SINGULAR = 1e-13  # a score this small a part of which is not a mix of the others is such a mix
 _NODES_AT_ONCE = 60_000

@@ -17,10 +17,10 @@ import numpy as np
 import sympy as sp
 from sympy.functions.elementary.hyperbolic import HyperbolicFunction
 
+from bayesgeom._algebra.field import Field, Quotient
+from bayesgeom._algebra.logarithms import Sign, derivatives, expand_logarithms, logarithm
 from bayesgeom.errors import NoClosedForm
-from bayesgeom.geometry.field import Field, Quotient
 from bayesgeom.models.laws import Density
-from bayesgeom.models.logarithms import Sign, derivatives, expand_logarithms, logarithm
 
 # Spaces in the names keep them apart from any symbol of the reader's.
 _Y, _T, _L = (sp.Symbol(name, real=True) for name in (" y", " t", " log(1+U)"))

@@ -6,10 +6,11 @@ import numpy as np
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
+from bayesgeom._algebra.logarithms import powers
+from bayesgeom._core.compiled import vectorised
+from bayesgeom._core.reading import Array
 from bayesgeom.errors import InvalidModel, NotConverged
-from bayesgeom.geometry.expressions import Array, vectorised
 from bayesgeom.models.laws import SEARCHES, Density, Law
-from bayesgeom.models.logarithms import powers
 from bayesgeom.models.numerical import whitened
 
 MOVING_SUPPORT = "a model whose support moves with a parameter is not regular"

@@ -9,9 +9,9 @@ from typing import Any
 
 import sympy as sp
 
+from bayesgeom._core.symbols import distinct_symbols, exactly, in_symbols, real_derivative
 from bayesgeom.errors import InvalidData
 from bayesgeom.geometry.divergences import read_divergence
-from bayesgeom.geometry.expressions import distinct_symbols, exactly, in_symbols, real_derivative
 from bayesgeom.symplectic.linear import standard_form
 
 Chart = Sequence[sp.Symbol]

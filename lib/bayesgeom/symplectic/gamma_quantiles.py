@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
+from bayesgeom._core.reading import Array
 from bayesgeom.errors import NotConverged
-from bayesgeom.geometry.expressions import Array
 
 _NODES, _WEIGHTS = special.roots_laguerre(48)
 

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from scipy.linalg import expm, logm, solve_triangular
 
+from bayesgeom._core.reading import Array, finite_array
 from bayesgeom.display import escape
 from bayesgeom.errors import InvalidData
-from bayesgeom.geometry.expressions import Array, finite_array
 from bayesgeom.symplectic import inputs
 
 

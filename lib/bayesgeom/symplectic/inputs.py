@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from bayesgeom._core.reading import Array, finite_array
 from bayesgeom.errors import InvalidData
-from bayesgeom.geometry.expressions import Array, finite_array
 
 
 def vector(values: Any, name: str) -> Array:

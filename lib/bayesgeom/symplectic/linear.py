@@ -6,9 +6,10 @@ import numpy as np
 import sympy as sp
 from scipy.linalg import expm, null_space, orth
 
+from bayesgeom._algebra.field import Field
+from bayesgeom._core.reading import finite_array
+from bayesgeom._core.symbols import exactly
 from bayesgeom.errors import InvalidData, NoClosedForm
-from bayesgeom.geometry.expressions import exactly, finite_array
-from bayesgeom.geometry.field import Field
 
 _NEGLIGIBLE = 1e-10  # for a product of unit vectors
 

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
+from bayesgeom._core.reading import Array
+from bayesgeom._core.region import Span
 from bayesgeom.errors import InvalidData
-from bayesgeom.geometry.expressions import Array
-from bayesgeom.geometry.region import Span
 
 
 class OneSided(Span):

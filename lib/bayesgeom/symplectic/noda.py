@@ -11,9 +11,9 @@ import numpy as np
 import sympy as sp
 from scipy.linalg import sqrtm
 
+from bayesgeom._algebra.field import Field
+from bayesgeom._core.symbols import exactly
 from bayesgeom.errors import InvalidData, NoClosedForm
-from bayesgeom.geometry.expressions import exactly
-from bayesgeom.geometry.field import Field
 from bayesgeom.symplectic.inputs import covariance_root
 
 

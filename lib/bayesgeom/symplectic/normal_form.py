@@ -6,8 +6,9 @@ import numpy as np
 import sympy as sp
 from scipy.linalg import eigh
 
+from bayesgeom._core.reading import Array
+from bayesgeom._core.symbols import exactly
 from bayesgeom.errors import NoClosedForm
-from bayesgeom.geometry.expressions import Array, exactly
 from bayesgeom.symplectic.inputs import covariance_root
 from bayesgeom.symplectic.linear import has_simple_radicals, with_form
 

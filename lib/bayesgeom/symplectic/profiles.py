@@ -11,8 +11,8 @@ import sympy as sp
 from numpy.polynomial import chebyshev
 from numpy.typing import NDArray
 
+from bayesgeom._core.reading import Array
 from bayesgeom.errors import InvalidData, NoEstimate, NotConverged
-from bayesgeom.geometry.expressions import Array
 from bayesgeom.symplectic.lines import line
 
 DEPTH = 700  # how far down a log-density is followed

@@ -5,9 +5,9 @@ from numpy.typing import NDArray
 from scipy.optimize.elementwise import find_root
 from scipy.special import logsumexp
 
+from bayesgeom._core.reading import Array
+from bayesgeom._numerics.nodes import unit_rule
 from bayesgeom.errors import InvalidData, NotConverged
-from bayesgeom.geometry.expressions import Array
-from bayesgeom.models.nodes import unit_rule
 from bayesgeom.symplectic.profiles import DEPTH, Profiles
 
 _NODES, _WEIGHTS = unit_rule(20)

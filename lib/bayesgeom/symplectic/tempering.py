@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from bayesgeom._core.reading import Array, finite_array
 from bayesgeom.display import escape
 from bayesgeom.errors import InvalidData, NotConverged
-from bayesgeom.geometry.expressions import Array, finite_array
 from bayesgeom.symplectic import inputs
 from bayesgeom.symplectic.profiles import Profiles
 from bayesgeom.symplectic.tails import Tempered

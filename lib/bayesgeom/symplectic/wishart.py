@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 import mpmath
 import numpy as np
 
+from bayesgeom._core.reading import Array, finite_array
 from bayesgeom.display import escape
 from bayesgeom.errors import InvalidData
-from bayesgeom.geometry.expressions import Array, finite_array
 from bayesgeom.symplectic import inputs
 from bayesgeom.symplectic.gamma_quantiles import quantile_map
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bayesgeom.geometry.expressions import Array
+from bayesgeom._core.reading import Array
 
 # log f at the abscissae (r, k), for the r integrands that the index array picks.
 LogIntegrand = Callable[[Array, NDArray[np.intp]], Array]

@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.special import expit
 
+from bayesgeom._core.compiled import vectorised
+from bayesgeom._core.reading import Array, finite_array
 from bayesgeom.errors import InvalidData
-from bayesgeom.geometry.expressions import Array, finite_array, vectorised
 
 SAMPLES = 24
 

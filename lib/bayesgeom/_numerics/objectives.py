@@ -7,8 +7,9 @@ from functools import cached_property
 import numpy as np
 import sympy as sp
 
-from bayesgeom.geometry.expressions import Array, at_points, magnitude, vectorised
-from bayesgeom.models.logarithms import corners, derivatives, symmetric_index
+from bayesgeom._algebra.logarithms import corners, derivatives, symmetric_index
+from bayesgeom._core.compiled import at_points, magnitude, vectorised
+from bayesgeom._core.reading import Array
 
 _AT_ONCE = 200_000
 

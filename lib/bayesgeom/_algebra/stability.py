@@ -8,8 +8,8 @@ import sympy as sp
 from scipy.special import gammaln, ive
 from sympy.codegen.cfunctions import expm1
 
-from bayesgeom.geometry.expressions import Array
-from bayesgeom.models.logarithms import Sign, logarithm
+from bayesgeom._algebra.logarithms import Sign, logarithm
+from bayesgeom._core.reading import Array
 
 
 class Larger(sp.Function):

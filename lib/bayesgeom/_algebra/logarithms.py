@@ -7,8 +7,9 @@ import numpy as np
 import sympy as sp
 from numpy.typing import NDArray
 
-from bayesgeom.geometry.expressions import Array, vectorised
-from bayesgeom.geometry.generators import GAMMA_RATIOS, in_gammas
+from bayesgeom._algebra.generators import GAMMA_RATIOS, in_gammas
+from bayesgeom._core.compiled import vectorised
+from bayesgeom._core.reading import Array
 
 Sign = Callable[[sp.Expr], int]
 

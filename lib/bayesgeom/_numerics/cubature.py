@@ -8,11 +8,20 @@ from numpy.typing import NDArray
 from scipy.optimize import brentq
 from scipy.special import logsumexp
 
+from bayesgeom._core.reading import Array
+from bayesgeom._core.region import Region, Span
+from bayesgeom._numerics.nodes import (
+    ORDERS,
+    Bump,
+    Layout,
+    extents,
+    lay_out,
+    locate,
+    rule,
+    unit_rule,
+)
+from bayesgeom._numerics.objectives import with_logarithms
 from bayesgeom.errors import NotConverged
-from bayesgeom.geometry.expressions import Array
-from bayesgeom.geometry.region import Region, Span
-from bayesgeom.inference.objectives import with_logarithms
-from bayesgeom.models.nodes import ORDERS, Bump, Layout, extents, lay_out, locate, rule, unit_rule
 
 LEVELS = 6
 FLOAT_DEPTH = 650  # a positive parameter is held within exp(±650); its logarithm is not

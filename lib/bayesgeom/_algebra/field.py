@@ -14,9 +14,9 @@ import sympy as sp
 from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx
 from sympy.core.function import AppliedUndef
 
+from bayesgeom._algebra.generators import simpler
+from bayesgeom._core.symbols import real_derivative
 from bayesgeom.errors import NoClosedForm
-from bayesgeom.geometry.expressions import real_derivative
-from bayesgeom.geometry.generators import simpler
 
 GENERATORS = 48
 ALLOWANCE = 200_000_000  # products of two terms; a few seconds

@@ -1,0 +1,1 @@
+"""Exact work on expressions: the polynomial field, logarithms, signs and stable rewriting."""

@@ -1,0 +1,1 @@
+"""Reading input, compiling formulas, and the regions in which they hold."""

@@ -1,0 +1,75 @@
+"""Taking in a reader's SymPy expressions."""
+
+from collections.abc import Iterable
+from fractions import Fraction
+from typing import Any
+
+import sympy as sp
+
+from bayesgeom.errors import InvalidData, InvalidModel
+
+
+def exactly(value: Any, name: str) -> sp.Expr:
+    """`value` as a SymPy expression, each float replaced by the fraction that it stands for."""
+    try:
+        expression = sp.sympify(value, strict=True)
+    except sp.SympifyError:
+        expression = None
+    if not isinstance(expression, sp.Expr) or expression.is_Matrix:
+        raise InvalidModel(f"{name} must be a number or a SymPy expression, not {value!r}")
+    return expression.xreplace({x: _fraction(float(x)) for x in expression.atoms(sp.Float)})
+
+
+def _fraction(number: float) -> sp.Rational:
+    """1/3 for the float nearest to a third; otherwise the decimal as it was typed."""
+    simple = Fraction(number).limit_denominator(10**6)
+    return sp.Rational(simple if float(simple) == number else repr(number))
+
+
+def in_symbols(expression: sp.Basic, symbols: Iterable[sp.Symbol]) -> sp.Basic:
+    """Rewrite in `symbols`, matched by name: SymPy takes `s` and a positive `s` for strangers."""
+    named = {symbol.name: symbol for symbol in symbols}
+    return expression.xreplace({old: named.get(old.name, old) for old in expression.free_symbols})
+
+
+def real_derivative(expression: sp.Expr, symbol: sp.Symbol) -> sp.Expr:
+    """The derivative with every symbol taken as real, so that of |x| is sign(x)."""
+    if not expression.has(sp.Abs):
+        return expression.diff(symbol)
+    real = {old: sp.Dummy(real=True) for old in expression.free_symbols if not old.is_real}
+    slope = expression.xreplace(real).diff(real.get(symbol, symbol))
+    return slope.xreplace({new: old for old, new in real.items()})
+
+
+def distinct_symbols(symbols: Iterable[Any]) -> tuple[sp.Symbol, ...]:
+    """The symbols, once each is known to be a symbol with a name of its own."""
+    seen: dict[str, sp.Symbol] = {}
+    for symbol in symbols:
+        if not isinstance(symbol, sp.Symbol):
+            raise InvalidModel(f"{symbol!r} is not a SymPy symbol; make one with sympy.symbols")
+        if symbol.name in seen:
+            raise InvalidModel(f"the symbol {symbol} is declared twice")
+        seen[symbol.name] = symbol
+    return tuple(seen.values())
+
+
+def exact_alpha(alpha: Any, taken: Iterable[sp.Symbol]) -> sp.Expr:
+    """α as an exact real number, or an expression in symbols that are not `taken`."""
+    try:
+        value = exactly(alpha, "alpha")
+    except InvalidModel as error:
+        raise InvalidData(str(error)) from None
+    if value.is_number and not value.is_real:
+        raise InvalidData(f"alpha must be a finite real number, not {alpha}")
+    clash = {symbol.name for symbol in value.free_symbols} & {symbol.name for symbol in taken}
+    if clash:
+        raise InvalidData(f"{min(clash)} is a symbol of the model; give α a symbol of another name")
+    return value
+
+
+def numeric_alpha(alpha: Any) -> float:
+    """α for the numerical routes."""
+    value = exact_alpha(alpha, ())
+    if not value.is_number:
+        raise InvalidData(f"a numerical result needs a number for alpha, not {alpha}")
+    return float(value)
