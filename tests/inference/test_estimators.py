@@ -221,8 +221,9 @@ def test_a_maximum_at_infinity():
 
 
 def test_the_range_of_floats_is_not_taken_for_a_fact():
+    assert bg.mle(family("exponential"), [1e-70]).value == pytest.approx(1e70)
     with pytest.raises(bg.NotConverged):
-        bg.mle(family("exponential"), [1e-70])
+        bg.mle(family("exponential"), [1e-290])
 
 
 def test_bias_correction_needs_no_prior():
@@ -243,7 +244,7 @@ def test_the_expansions_for_a_coin():
     ("name", "data", "cause"),
     [
         ("normal", [1, np.nan], r"data\[1\] is nan"),
-        ("normal", np.ma.array([1, 2], mask=[0, 1]), r"data\[1\] is nan"),
+        ("normal", np.ma.array([1, 2], mask=[0, 1]), r"data\[1\] is masked"),
         ("normal", [], "no observation"),
         ("normal", [[1, 2], [3, 4]], "shape"),
         ("normal", np.array([1, "NaT"], dtype="timedelta64[D]"), "real numbers"),

@@ -94,10 +94,17 @@ def test_improper_posteriors(name, data, alpha):
         posterior(name, data, alpha)
 
 
-@pytest.mark.parametrize("degrees", [0.003, 0.05])
-def test_a_barely_proper_posterior_is_not_called_improper(degrees):
+@pytest.mark.parametrize("degrees", [0.05, 0.5])
+def test_a_barely_proper_posterior(degrees):
+    data = np.array([0.3, 1, 2])
+    scale = np.sqrt(data.var() / degrees)
+    found = posterior("normal", data, degrees / 3 - 1).interval(0.5)[0]
+    assert found == pytest.approx(stats.t(degrees, data.mean(), scale).interval(0.5), rel=1e-5)
+
+
+def test_a_tail_that_is_too_slow_to_follow_is_not_called_improper():
     with pytest.raises(bg.NotConverged):
-        posterior("normal", [0.3, 1, 2], degrees / 3 - 1)
+        posterior("normal", [0.3, 1, 2], 0.003 / 3 - 1).interval()
 
 
 def test_a_proper_posterior_with_no_mean():
@@ -112,8 +119,12 @@ def test_what_the_numerics_cannot_follow_is_not_called_improper():
     holed = bg.Model.from_density(density, pair, {a: REALS, b: REALS}, where=a**2 + b**2 > 1)
     with pytest.raises(bg.NotConverged):
         bg.posterior(holed, [[0.3, 0.4]], bg.Prior(holed, 1))
-    with pytest.raises(bg.NotConverged):
-        posterior("bernoulli", Counts([1, 10**12]), 0)
+
+
+def test_a_probability_within_rounding_error_of_one():
+    assert posterior("bernoulli", Counts([1, 10**12]), 0).predictive(0) == pytest.approx(
+        1.5e-12, rel=1e-6, abs=0
+    )
 
 
 def test_limits_and_bad_arguments():

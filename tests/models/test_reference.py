@@ -92,8 +92,9 @@ def test_the_prior_by_both_routes(name):
     assert np.diff(bg.parallel_prior(model, 0.7).log_density(points)) == pytest.approx(
         expected, abs=1e-10
     )
-    by_quadrature = potentials.log_volume(model) + potentials.potential(model, start) * -0.35
-    assert np.diff(by_quadrature.value(points)[0]) == pytest.approx(expected, abs=1e-8)
+    law, free = model.law, model.region.free(points)
+    by_quadrature = potentials.log_volume(law) + potentials.potential(law, free[0]) * -0.35
+    assert np.diff(by_quadrature.value(free, 1e-8)[0]) == pytest.approx(expected, abs=1e-8)
 
 
 @pytest.mark.parametrize("name", [name for name, case in CASES.items() if not case["prior"]])

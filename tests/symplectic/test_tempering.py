@@ -173,8 +173,6 @@ def test_a_likelihood_that_falls_faster_than_any_power():
     [
         ((lambda q: 0, bell(0, 1), LINE), bg.InvalidData, "not proper"),
         ((lambda q: -np.log(q), bell(1, 1), (0, 1)), bg.InvalidData, "not proper"),
-        ((lambda q: -np.log1p(q**2), bell(0, 1), LINE), bg.InvalidData, "no finite mean"),
-        ((stats.t(2).logpdf, bell(0, 1), LINE), bg.InvalidData, "no finite mean"),
         ((lambda q: -q, lambda q: 2 * q, (0, np.inf)), bg.NoEstimate, "improper"),
         ((bell(0, 1), np.log, LINE), bg.InvalidData, "log_likelihood gives (nan|-inf) at"),
         ((bell(0, 1), math.log, LINE), bg.InvalidData, "gives ValueError"),

@@ -15,6 +15,7 @@ from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx
 from sympy.core.function import AppliedUndef
 
 from bayesgeom._algebra.generators import simpler
+from bayesgeom._core.operations import Differenced
 from bayesgeom._core.symbols import real_derivative
 from bayesgeom.errors import NoClosedForm
 
@@ -45,10 +46,6 @@ class Field:
         self._derivatives: dict[tuple[int, sp.Symbol], Quotient] = {}
         self._printed: dict[str, tuple[sp.Expr, int]] = {}
         self._values: dict[int, float] = {}
-        self._allowance = ALLOWANCE
-
-    def renew(self) -> None:
-        """Start a fresh allowance of work, for one more request from the reader."""
         self._allowance = ALLOWANCE
 
     def spend(self, work: int) -> None:
@@ -133,8 +130,8 @@ class Field:
                 return self(base) ** int(exponent)
             parts = sp.Add.make_args(sp.expand(exponent))
             return prod((self._power(base, *part.as_coeff_Mul()) for part in parts), start=self.one)
-        if term.has(sp.Derivative, sp.Subs) and not term.has(AppliedUndef):
-            raise NoClosedForm(f"SymPy has no formula for {term}; {NUMERICAL_ROUTE}")
+        if term.has(sp.Derivative, sp.Subs, sp.meijerg, Differenced) and not term.has(AppliedUndef):
+            raise NoClosedForm(f"SymPy has no usable formula for {term}; {NUMERICAL_ROUTE}")
         if (rewritten := simpler(term)) != term:
             return self(rewritten)
         if isinstance(term, sp.cos):

@@ -1,6 +1,6 @@
 """The logarithm of a density as a sum of simple terms, in which structure can be seen."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import combinations_with_replacement
 
 import numpy as np
@@ -8,22 +8,8 @@ import sympy as sp
 from numpy.typing import NDArray
 
 from bayesgeom._algebra.generators import GAMMA_RATIOS, in_gammas
-from bayesgeom._core.compiled import vectorised
-from bayesgeom._core.reading import Array
-
-Sign = Callable[[sp.Expr], int]
-
-
-def sampled_sign(symbols: Sequence[sp.Symbol], points: Array) -> Sign:
-    """A function giving +1 or −1 for an expression that keeps that sign at the points, else 0."""
-
-    def sign(expression: sp.Expr) -> int:
-        if expression.is_nonnegative or expression.is_nonpositive:
-            return 1 if expression.is_nonnegative else -1
-        values = vectorised(symbols, [expression])(*points.T)
-        return int((values > 0).any()) - int((values < 0).any())
-
-    return sign
+from bayesgeom._algebra.signs import Sign
+from bayesgeom._core.operations import differentiable
 
 
 def powers(product: sp.Expr) -> Iterator[tuple[sp.Expr, sp.Expr]]:
@@ -60,17 +46,11 @@ def derivatives(log_density: sp.Expr, parameters: Sequence[sp.Symbol], order: in
     # The derivatives of log |f| are those of log f.
     bars = [log for log in log_density.atoms(sp.log) if isinstance(log.args[0], sp.Abs)]
     formal = log_density.xreplace({log: sp.log(*log.args[0].args) for log in bars})
-    scores = [formal.diff(u) for u in parameters]
+    formal = differentiable(formal, parameters)
+    scores = [formal.diff(u) for u in parameters] if order else []
     pairs = combinations_with_replacement(range(len(scores)), 2) if order == 2 else ()
     second = [scores[i].diff(parameters[j]) for i, j in pairs]
     return scores + [term.xreplace(dict.fromkeys(term.atoms(sp.DiracDelta), 0)) for term in second]
-
-
-def corners(expression: sp.Expr) -> list[sp.Expr]:
-    """The expressions at whose zeros this one has a kink or a jump. log |f| has neither."""
-    poles = {log.args[0] for log in expression.atoms(sp.log)}
-    bars = [bar.args[0] for bar in expression.atoms(sp.Abs) - poles]
-    return bars + [test.lhs - test.rhs for test in expression.atoms(sp.Lt, sp.Le, sp.Gt, sp.Ge)]
 
 
 def symmetric_index(d: int) -> NDArray[np.intp]:

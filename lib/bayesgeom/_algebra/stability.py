@@ -1,91 +1,133 @@
-"""Rewrites of a log-density that change nothing but its rounding error and its overflow."""
+"""Rewrites of a log-density that change nothing but its rounding error and its overflow.
 
+Ball arithmetic would get the same values without them. They keep the common cases in floats.
+"""
+
+from collections.abc import Sequence
 from functools import reduce
-from typing import Any
+from itertools import combinations
 
-import numpy as np
 import sympy as sp
-from scipy.special import gammaln, ive
-from sympy.codegen.cfunctions import expm1
+from sympy.codegen.cfunctions import expm1, log1p
 
-from bayesgeom._algebra.logarithms import Sign, logarithm
-from bayesgeom._core.reading import Array
-
-
-class Larger(sp.Function):
-    """max(a, b), used only as a shift that cancels, and so a constant to differentiation."""
-
-    _imp_ = staticmethod(np.maximum)
-    is_real = True
-
-    def _eval_derivative(self, symbol: sp.Symbol) -> sp.Expr:
-        return sp.S.Zero
+from bayesgeom._algebra.logarithms import logarithm
+from bayesgeom._algebra.signs import Sign
+from bayesgeom._algebra.stable_functions import LogBessel, LogBeta, LogNormalTail, LogSum, Rise
+from bayesgeom._core.region import Ends
 
 
-class LogRising(sp.Function):
-    """log Γ(z + m) − log Γ(z), whose two terms cancel when z is large."""
-
-    def fdiff(self, argindex: int = 1) -> sp.Expr:
-        z, m = self.args
-        return sp.polygamma(0, z + m) - (sp.polygamma(0, z) if argindex == 1 else 0)
-
-    @staticmethod
-    def _imp_(z: Any, m: Any) -> Array:
-        z, m = np.asarray(z, dtype=float), np.asarray(m, dtype=float)
-        stirling = (z - 0.5) * np.log1p(m / z) + m * (np.log(z + m) - 1) - m / (12 * z * (z + m))
-        return np.where(np.minimum(z, z + m) > 1e3, stirling, gammaln(z + m) - gammaln(z))
-
-
-class LogBessel(sp.Function):
-    """log I_n(z), for z far beyond where I_n overflows."""
-
-    is_real = True
-
-    def fdiff(self, argindex: int = 2) -> sp.Expr:
-        n, z = self.args
-        return sp.exp(LogBessel(n + 1, z) - self) + n / z
-
-    @staticmethod
-    def _imp_(n: Any, z: Any) -> Array:
-        return np.asarray(np.log(ive(n, z)) + z)
-
-
-def log_sum_exp(expression: sp.Expr, sign: Sign) -> sp.Expr:
-    """Scale each logarithm of a sum of exponentials by its largest term; likewise Bessel's."""
+def stabilised(log_density: sp.Expr, sign: Sign) -> sp.Expr:
+    """With sums of exponentials, Bessel and error functions and ratios of Γ kept in logarithms."""
 
     def log(argument: sp.Expr) -> sp.Expr:
-        if isinstance(argument, sp.besseli) and argument.order.is_number:
-            return LogBessel(*argument.args) if sign(argument.argument) == 1 else sp.log(argument)
+        if isinstance(argument, sp.besseli) and argument.order.is_number and sign(argument) == 1:
+            return LogBessel(*argument.args) + argument.argument
+        if argument.has(sp.erf, sp.erfc):
+            tail = argument.replace(sp.erfc, lambda z: 1 - sp.erf(z))
+            size, rest = tail.as_coeff_Add()
+            scale, function = (rest / size).as_coeff_Mul() if size > 0 else (0, rest)
+            if isinstance(function, sp.erf) and abs(scale) == 1:
+                return sp.log(size) + LogNormalTail(-scale * function.args[0])
         terms = sp.Add.make_args(argument)
-        steep = argument.has(sp.exp) or any(not p.exp.is_number for p in argument.atoms(sp.Pow))
-        if len(terms) < 2 or not steep or any(sign(term) != 1 for term in terms):
+        if len(terms) < 2 or any(sign(term) != 1 for term in terms):
             return sp.log(argument)
-        logs = [logarithm(term, sign) for term in terms]
-        shift = reduce(Larger, logs)
-        return shift + sp.log(sp.Add(*(sp.exp(part - shift, evaluate=False) for part in logs)))
+        if argument.has(sp.exp) or any(not p.exp.is_number for p in argument.atoms(sp.Pow)):
+            return reduce(LogSum, [stabilised(logarithm(term, sign), sign) for term in terms])
+        size, rest = argument.as_coeff_Add()
+        return sp.log(size) + log1p(rest / size, evaluate=False) if size else sp.log(argument)
 
-    return expression.replace(sp.log, log)
+    return paired(log_density, sign).replace(sp.log, log)
 
 
-def paired_gammas(expression: sp.Expr, x: sp.Symbol) -> sp.Expr:
-    """Join log Γ(x + a) and −log Γ(x + b) among the terms."""
-    terms = list(sp.Add.make_args(expression))
-    rising = [t for t in terms if isinstance(t, sp.loggamma) and t.args[0].diff(x) == 1]
-    falling = [t for t in terms if isinstance(-t, sp.loggamma) and (-t).args[0].diff(x) == 1]
-    for top, bottom in zip(rising, falling, strict=False):
-        z = (-bottom).args[0]
-        expression += LogRising(z, top.args[0] - z) - top - bottom
+def paired(log_density: sp.Expr, sign: Sign) -> sp.Expr:
+    """With the terms that nearly cancel, when some sum is large, joined into one."""
+    return _paired_gammas(_paired_logarithms(log_density, sign))
+
+
+def _paired_logarithms(expression: sp.Expr, sign: Sign) -> sp.Expr:
+    """c log(A + B) − c log A becomes c log(1 + B/A)."""
+
+    def opened(total: sp.Expr) -> set[sp.Expr]:
+        terms = [term.as_independent(sp.log, as_Add=False) for term in sp.Add.make_args(total)]
+        return {
+            c * f
+            for size, f in terms
+            if isinstance(f, sp.log)
+            for c in sp.Add.make_args(sp.expand_mul(size))
+        }
+
+    pieces, joined = opened(expression), []
+    for piece in sorted(pieces, key=sp.default_sort_key):
+        size, log = piece.as_independent(sp.log, as_Add=False)
+        parts = log.args[0].args if log.args[0].is_Add and size.free_symbols else ()
+        for part in parts if all(sign(part) == 1 for part in parts) else ():
+            partners = opened(sp.expand_mul(-size * logarithm(part, sign), deep=False))
+            if part.free_symbols and piece in pieces and partners <= pieces:
+                pieces -= {piece, *partners}
+                joined.append(size * log1p((log.args[0] - part) / part, evaluate=False))
+    others = [t for t in sp.Add.make_args(expression) if not opened(t)]
+    return sp.Add(*others, *pieces, *joined) if joined else expression
+
+
+def _paired_gammas(expression: sp.Expr) -> sp.Expr:
+    """Join each log Γ of a sum with the terms that cancel most of it when the sum is large."""
+    parts = [term.as_coeff_Mul() for term in sp.Add.make_args(expression)]
+    gammas = {f.args[0]: size for size, f in parts if isinstance(f, sp.loggamma) and f.free_symbols}
+    for top in sorted(gammas, key=lambda z: (-len(z.free_symbols), sp.default_sort_key(z))):
+        if (size := gammas.get(top)) is None:
+            continue
+        pieces = {piece for piece in sp.Add.make_args(top) if piece.free_symbols}
+        others = [z for z in gammas if gammas[z] == -size and pieces & set(sp.Add.make_args(z))]
+        triples = [pair for pair in combinations(others, 2) if sum(pair) - top in (0, 1)]
+        if not (joined := triples[0] if triples else others[:1]):
+            continue
+        if triples:
+            stable = -LogBeta(*joined) - (sum(joined) - top) * sp.log(top)
+        else:
+            stable = Rise(0, joined[0], top - joined[0])
+        for z in (top, *joined):
+            expression -= gammas.pop(z) * sp.loggamma(z, evaluate=False)
+        expression += size * stable
     return expression
 
 
-def exp_minus_one(expression: sp.Expr) -> sp.Expr:
-    """1 − exp(w) for small w."""
+def in_gaps(
+    expression: sp.Expr, x: sp.Symbol, ends: Ends, logs: Sequence[sp.Expr], sign: Sign
+) -> sp.Expr:
+    """With x − lower and upper − x taken from `logs`, their logarithms, wherever that helps.
 
-    def rewritten(*terms: sp.Expr) -> sp.Expr:
-        total = sp.Add(*terms)
-        constant, rest = total.as_coeff_Add()
-        if constant and isinstance(growth := -rest / constant, sp.exp):
-            return -constant * expm1(growth.exp)
-        return total
+    A gamma density of shape 0.05 has mass below x = 1e-300, and a beta density may have some
+    within 1e-16 of 1. Only the logarithms can hold such places.
+    """
+    gaps = [(x - ends[0], logs[0], 1), (ends[1] - x, logs[1], -1)]
+    gaps = [gap for gap, end in zip(gaps, ends, strict=True) if end.is_finite]
 
-    return expression.replace(sp.Add, rewritten)
+    def as_gap(term: sp.Expr) -> tuple[sp.Expr, sp.Expr] | None:
+        """The size s and logarithm l with term = s·exp(l), if it is a multiple of a gap."""
+        if term.has(x) and term.is_polynomial(x) and not (slope := term.diff(x)).has(x):
+            for gap, log, side in gaps:
+                if sp.expand(term - slope * side * gap) == 0:
+                    return slope * side, log
+        return None
+
+    def log(argument: sp.Expr) -> sp.Expr:
+        found = as_gap(argument)
+        return sp.log(found[0]) + found[1] if found else sp.log(argument)
+
+    def power(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
+        if exponent.is_Integer or not base.has(x) or sign(base) != 1:
+            return sp.Pow(base, exponent)
+        opened = logarithm(base, sign)
+        logged = opened.replace(sp.log, log)
+        return base**exponent if logged == opened else sp.exp(exponent * logged, evaluate=False)
+
+    def total(*terms: sp.Expr) -> sp.Expr:
+        size, rest = (whole := sp.Add(*terms)).as_coeff_Add()
+        if size and isinstance(growth := -rest / size, sp.exp):
+            return -size * expm1(growth.exp)
+        found = as_gap(whole) if whole.free_symbols == {x} else None
+        return found[0] * sp.exp(found[1]) if found else whole
+
+    if not gaps or not expression.has(x):
+        return expression
+    return expression.replace(sp.Pow, power).replace(sp.log, log).replace(sp.Add, total)

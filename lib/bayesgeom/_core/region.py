@@ -1,76 +1,20 @@
 """Where a chart is valid: an open box, cut by inequalities."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import sympy as sp
-from numpy.typing import NDArray
 from scipy.optimize import minimize
-from scipy.special import expit
 
-from bayesgeom._core.compiled import vectorised
-from bayesgeom._core.reading import Array, finite_array
+from bayesgeom._core.compiled import Compiled
+from bayesgeom._core.reading import Array, Mask, labelled_array
+from bayesgeom._core.spans import Span
 from bayesgeom.errors import InvalidData
 
 SAMPLES = 24
-
-
-@dataclass(frozen=True)
-class Span:
-    """An open interval, with a smooth map onto it from a *free* coordinate on the whole line."""
-
-    lower: Any  # a float, or an array of them for many intervals of one kind
-    upper: Any
-
-    @property
-    def bounded(self) -> tuple[bool, bool]:
-        return bool(np.isfinite(self.lower).all()), bool(np.isfinite(self.upper).all())
-
-    def point(self, free: Array) -> Array:
-        match self.bounded:
-            case True, True:
-                gap = (self.upper - self.lower) * expit(-np.abs(free))
-                return np.where(free < 0, self.lower + gap, self.upper - gap)
-            case True, False:
-                return self.lower + np.exp(free)
-            case False, True:
-                return self.upper - np.exp(-free)
-        return free
-
-    def free(self, point: Array) -> Array:
-        if not any(self.bounded):
-            return point
-        below = np.log(point - self.lower) if self.bounded[0] else 0.0
-        above = np.log(self.upper - point) if self.bounded[1] else 0.0
-        return np.asarray(below - above)
-
-    def log_gaps(self, free: Array) -> tuple[Array, Array, Array]:
-        """log(x − lower), log(upper − x) and log(dx/dy), right even where x rounds to an end."""
-        if all(self.bounded):
-            width = np.log(self.upper - self.lower)
-            below, above = width - np.logaddexp(0, -free), width - np.logaddexp(0, free)
-            return below, above, below + above - width
-        return free, -free, (self.bounded[0] - self.bounded[1]) * free
-
-    def bend(self, free: Array) -> Array:
-        """The derivative of log(dx/dy)."""
-        if all(self.bounded):
-            return -np.tanh(free / 2)
-        return np.full_like(free, self.bounded[0] - self.bounded[1])
-
-    def reach(self) -> tuple[Array, Array]:
-        """The free values between which a float still tells the gap to an end well."""
-        if not any(self.bounded):
-            return np.asarray(-1e100), np.asarray(1e100)
-        width = self.upper - self.lower if all(self.bounded) else 1.0
-        depths = [
-            np.log(width / np.maximum(1e-12 * np.abs(end), 1e-60 * width)) if finite else 138.0
-            for end, finite in zip((self.lower, self.upper), self.bounded, strict=True)
-        ]
-        return -np.maximum(depths[0], 1), np.maximum(depths[1], 1)
+Ends = tuple[sp.Expr, sp.Expr]
 
 
 class Region:
@@ -79,21 +23,25 @@ class Region:
     def __init__(
         self,
         symbols: Sequence[sp.Symbol],
-        spans: Sequence[Span] | None = None,
+        ends: Sequence[Ends] | None = None,
         conditions: Sequence[sp.Expr] = (),
     ) -> None:
         self.symbols = tuple(symbols)
-        self.spans = tuple(spans or [Span(-np.inf, np.inf)] * len(self.symbols))
+        self.ends = tuple(ends or [(-sp.oo, sp.oo)] * len(self.symbols))
+        self.spans = tuple(Span(float(lower), float(upper)) for lower, upper in self.ends)
         self.conditions = tuple(conditions)
 
-    def contains(self, points: Array) -> NDArray[np.bool_]:
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Region, (self.symbols, self.ends, self.conditions)
+
+    def contains(self, points: Array) -> Mask:
         lower, upper = np.array([(span.lower, span.upper) for span in self.spans]).T
         inside = ((lower < points) & (points < upper)).all(axis=-1)
         return inside & (self._margin(points) > 0) if self.conditions else inside
 
     def validated(self, points: Any, name: str = "points") -> Array:
         """`points` as an array of shape (..., d) inside the region, or an error that says why."""
-        array = np.atleast_1d(finite_array(points, name))
+        array = np.atleast_1d(labelled_array(points, name, self.symbols))
         d = len(self.symbols)
         if array.shape[-1] != d:
             hint = "; write a list of values as values[:, None]" if d == 1 else ""
@@ -113,8 +61,7 @@ class Region:
         return ", ".join(box + [f"{condition} > 0" for condition in self.conditions])
 
     def point(self, free: Array) -> Array:
-        with np.errstate(over="ignore"):
-            return self._by_axis(Span.point, free)
+        return self._by_axis(Span.point, free)
 
     def free(self, points: Array) -> Array:
         return self._by_axis(Span.free, points)
@@ -147,6 +94,19 @@ class Region:
         """The most central points of the survey."""
         return self.survey[:SAMPLES]
 
+    def near(self, landmarks: Sequence[Array], count: int) -> Array:
+        """Up to `count` seeded points about the `landmarks`, which list values for each symbol."""
+        rng, points = np.random.default_rng(4), np.resize(self.samples, (count, len(self.spans)))
+        for column, span, values in zip(points.T, self.spans, landmarks, strict=True):
+            if len(values := values[(span.lower <= values) & (values <= span.upper)]):
+                # A landmark may be a centre, with the action a unit away, or it may be a scale.
+                chosen = rng.permutation(np.resize(values, count))
+                moved = chosen + rng.normal(size=count) * np.resize([1, 2, 0], count)
+                moved *= np.exp(rng.normal(size=count) * np.resize([0, 0, 0.5], count))
+                usable = (span.lower < moved) & (moved < span.upper) & (rng.random(count) < 0.7)
+                column[usable] = moved[usable]
+        return self._inside(points)
+
     @property
     def centre(self) -> dict[str, float]:
         """The first sample, by the names of the symbols."""
@@ -166,8 +126,8 @@ class Region:
         return self._conditions(*np.moveaxis(points, -1, 0)).min(axis=0)
 
     @cached_property
-    def _conditions(self) -> Callable[..., Array]:
-        return vectorised(self.symbols, self.conditions)
+    def _conditions(self) -> Compiled:
+        return Compiled(self.symbols, self.conditions)
 
     def _by_axis(self, method: Callable[[Span, Array], Array], values: Array) -> Array:
         columns = [method(span, values[..., axis]) for axis, span in enumerate(self.spans)]

@@ -44,6 +44,8 @@ def real_derivative(expression: sp.Expr, symbol: sp.Symbol) -> sp.Expr:
 def distinct_symbols(symbols: Iterable[Any]) -> tuple[sp.Symbol, ...]:
     """The symbols, once each is known to be a symbol with a name of its own."""
     seen: dict[str, sp.Symbol] = {}
+    if not isinstance(symbols, Iterable | sp.MatrixBase):
+        raise InvalidModel(f"the symbols must come in a list, as in [{symbols}]")
     for symbol in symbols:
         if not isinstance(symbol, sp.Symbol):
             raise InvalidModel(f"{symbol!r} is not a SymPy symbol; make one with sympy.symbols")

@@ -1,243 +1,249 @@
-"""Integrating a density over one or two parameters, by nested rules that follow its mass."""
+"""The one integrator: a density on a region of one or two dimensions, by a rule within a rule."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.optimize import brentq
-from scipy.special import logsumexp
 
-from bayesgeom._core.reading import Array
-from bayesgeom._core.region import Region, Span
-from bayesgeom._numerics.nodes import (
-    ORDERS,
-    Bump,
-    Layout,
-    extents,
-    lay_out,
-    locate,
-    rule,
-    unit_rule,
-)
-from bayesgeom._numerics.objectives import with_logarithms
+from bayesgeom._core.reading import Array, Mask, Rows
+from bayesgeom._core.spans import Span
+from bayesgeom._numerics.locate import Anchor, LogIntegrand, summit
+from bayesgeom._numerics.objectives import FreeChart
+from bayesgeom._numerics.rule import MOST_PANELS, Layout, Nodes, Rule
+from bayesgeom._numerics.search import ASIDE
+from bayesgeom._numerics.tolerances import KNOWN, LOG_FLOAT, REACH
 from bayesgeom.errors import NotConverged
 
-LEVELS = 6
-FLOAT_DEPTH = 650  # a positive parameter is held within exp(±650); its logarithm is not
 MOST_KINKS = 200
-_SHORT_ORDERS = (5, 7, 10, 14, 20, 28)  # for the many short pieces between kinks
-_SCAN = np.sinh(np.linspace(-5, 5, 201))
-_ROUNDING = 2e-15
-_REMOTE = 130  # in the logarithm of a parameter
-_FLAT = 3e-4  # a tail exp(−κy) with κ below this cannot be told from a flat one
+NESTED_PANELS = 96  # of an outer rule, each of whose nodes takes an integral
+_SCAN = np.sinh(np.concatenate([np.arange(-40, -8), np.linspace(-8, 8, 161), np.arange(9, 41)]))
+_DISTANT = 1e4  # in widths
+_BISECTIONS = 110  # take a gap of the scan to neighbouring floats
 
 
-class Slab(NamedTuple):
-    """For r values of the outer parameters: points (r, n, m, 2d) and their log-masses (r, n, m).
+@dataclass(frozen=True)
+class Hills:
+    """A log-density in a free chart, with its peaks (k, d), their spreads and its kinks."""
 
-    n counts the nodes of this axis, and m those of the axes within it.
-    """
-
-    points: Array
-    logs: Array
-    layout: Layout
-    span: Span
+    log_density: Callable[[Array], tuple[Array, Array]]
+    chart: FreeChart
+    peaks: Array
+    spreads: Array
+    kinks: Sequence[Array]
 
 
 class Cubature:
-    """`axes` orders the parameters from the outside in. Each of `peaks` (k, d) starts a search,
-    with steps `widths` in the free chart. `kinks` lists the corners along each parameter.
-    `log_density` takes points followed by their logarithms, as an `Objective` does."""
+    """The marginal of one `axis` as a `rule`, in a coordinate that `span` takes to the free one.
+
+    If `thorough`, it looks along the edges for evidence that the integral `diverges`.
+    """
 
     def __init__(
         self,
-        log_density: Callable[[Array], Array],
-        region: Region,
-        axes: Sequence[int],
-        peaks: Array,
-        widths: Array,
-        kinks: Sequence[Array],
+        hills: Hills,
+        axis: int,
+        tolerance: float,
+        depth: float,
+        halvings: int = 0,
+        *,
+        thorough: bool = False,
     ) -> None:
-        self.log_density, self.region, self.axes = log_density, region, axes
-        self.peaks, self.widths, self.kinks = with_logarithms(peaks), widths, kinks
-        self.d = len(axes)
-        self._slabs: dict[int, Slab] = {}
-        with np.errstate(all="ignore"):
-            self.summit = np.nanmax(log_density(self.peaks), initial=-np.inf)
-            self._outer = self._laid_out(0, self.peaks[:1])
-        self.rough_log_mass = float(self._outer[2][0])
+        self.hills, self.axis, self.d = hills, axis, hills.peaks.shape[1]
+        self._tolerance, self._depth, self._halvings = tolerance, depth, halvings
+        origin = hills.peaks[:1]
+        self._ends = self._slices(origin, axis)
+        self.span = self._span(self._ends, axis)
+        self.diverges = thorough and self.d == 2 and self._inner_diverges()
+        if not self.diverges:
+            self._layout = self._laid_out(origin, axis, self._ends, thorough)
+            self.diverges = bool(self._layout.diverges[0])
 
-    def slab(self, level: int) -> Slab:
-        if level not in self._slabs:
-            with np.errstate(all="ignore"):
-                slab = self._slab(0, self.peaks[:1], level)
-            # Huge logarithms cancel in the density. Their rounding error must not pass for mass.
-            depths = np.abs(np.nan_to_num(slab.points[..., self.d :], neginf=0)).sum(axis=-1)
-            self._slabs[level] = slab._replace(logs=slab.logs - _ROUNDING * depths)
-        return self._slabs[level]
+    @cached_property
+    def rule(self) -> Rule:
+        return self._rule(self.hills.peaks[:1], self.axis, self._ends, self._layout)
 
-    def nodes(self, level: int) -> tuple[Array, Array]:
-        """Points (n, d) and the logarithms of their masses."""
-        points, logs = self.slab(level)[:2]
-        return points[logs > -np.inf, : self.d], logs[logs > -np.inf]
+    @property
+    def error(self) -> float:
+        return float(self.rule.error[0]) if (self._layout.drift < np.inf).all() else np.inf
 
-    def quantiles(self, probabilities: Array, level: int) -> Array:
-        """Of the outermost parameter, from the polynomial through each piece's nodes."""
-        _, logs, layout, span = self.slab(level)
-        extent = extents(layout, level).ravel()
-        masses = np.exp(logsumexp(logs, axis=2) - logsumexp(logs)).reshape(len(extent), -1)
-        t = unit_rule(masses.shape[1])[0]
-        legendre = np.polynomial.legendre.legvander(2 * t - 1, len(t) - 1)
-        series = masses @ legendre * (2 * np.arange(len(t)) + 1)
-        totals, found = masses.sum(axis=1), []
-        for probability in probabilities:
-            piece = min(np.searchsorted(totals.cumsum(), probability), np.flatnonzero(totals)[-1])
-            share = probability - totals[:piece].sum()
-            # Pieces run outwards from their centres, so every other one runs leftwards.
-            share = np.clip(share if piece % 2 else totals[piece] - share, 0, totals[piece])
-            mass = np.polynomial.Legendre(series[piece], domain=[0, 1]).integ(lbnd=0)
-            target = np.clip(share, mass(0), mass(1))
-            along = (
-                brentq(mass - target, 0, 1, xtol=1e-14)
-                if mass(0) < target < mass(1)
-                else float(target >= mass(1))
+    def marginal(self) -> Nodes:
+        """Free values of the axis (n,), with their weights."""
+        places, weights, null = self.rule.nodes()
+        return Nodes(self.span.point(places)[0], weights[0], null[0])
+
+    def nodes(self) -> Nodes:
+        """Free points (n, d), with their weights."""
+        values, weights, null = (part[self.marginal().weights > 0] for part in self.marginal())
+        outer = self._with(self.hills.peaks[:1], self.axis, values[None])[0]
+        if self.d == 1:
+            return Nodes(outer, weights, null)
+        parts = []
+        for rows, ends, rule in self._inner_rules(outer):
+            places, shares, errors = rule.nodes()
+            points = self._with(
+                outer[rows], 1 - self.axis, self._span(ends, 1 - self.axis).point(places)
             )
-            centre, width = layout.centres[0, piece // 2], layout.widths[0, piece // 2]
-            found.append(centre + width * np.sinh(extent[piece] * along))
-        return span.point(np.array([found])).ravel()
+            masses = weights[rows, None] * shares
+            errors = null[rows, None] * shares + weights[rows, None] * errors
+            parts.append([part[masses > 0] for part in (points, masses, errors)])
+        return Nodes(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def _slab(self, depth: int, fixed: Array, level: int) -> Slab:
-        span, layout, rough = self._outer if depth == 0 else self._laid_out(depth, fixed)
-        kinked = len(self.kinks[self.axes[depth]]) > 0
-        y, sizes = rule(layout, level, _SHORT_ORDERS if kinked else ORDERS)
-        sound = np.isfinite(rough)[:, None]
-        points, logs = self._integrand(depth, fixed, span, np.where(sound, y, 0), level)
-        logs = logs + np.log(sizes)[:, :, None]
-        logs = np.where(
-            sound[:, :, None], np.where(logs < np.inf, logs, -np.inf), rough[:, None, None]
+    def _integrand(self, fixed: Array, axis: int, ends: Array, nested: bool) -> LogIntegrand:
+        def log_f(z: Array, rows: Rows) -> tuple[Array, Array]:
+            span = self._span(ends[rows], axis)
+            y = span.point(z)
+            points = self._with(fixed[rows], axis, y).reshape(-1, self.d)
+            logs, errors = self._inner_masses(points) if nested else self._density(points)
+            stretch = span.log_gaps(z)[2]
+            # Near a cut, a float no longer tells the gap.
+            blur = np.spacing(np.abs(y)) * np.exp(-stretch) if any(span.bounded) else 0
+            return logs.reshape(z.shape) + stretch, errors.reshape(z.shape) + blur
+
+        return log_f
+
+    def _density(self, free: Array) -> tuple[Array, Array]:
+        if not self.hills.chart.region.conditions:
+            return self.hills.log_density(free)
+        slack, blur = self.hills.chart.walls.value(free, np.inf)
+        logs, errors, inside = np.full(len(free), np.nan), np.zeros(len(free)), np.isfinite(slack)
+        logs[inside], errors[inside] = self.hills.log_density(free[inside])
+        return logs, errors + blur
+
+    def _laid_out(self, fixed: Array, axis: int, ends: Array, thorough: bool) -> Layout:
+        log_f = self._integrand(fixed, axis, ends, axis == self.axis and self.d == 2)
+        span, rows, anchors = self._span(ends, axis), np.arange(len(fixed)), []
+        for peak, spread in zip(self.hills.peaks, self.hills.spreads, strict=True):
+            start = np.nan_to_num(
+                span.free(np.full((len(rows), 1), peak[axis])), posinf=0, neginf=0
+            )
+            width = np.sqrt(spread[axis, axis]) * np.exp(-span.log_gaps(start)[2][:, 0])
+            width = width.clip(
+                max=1 if any(span.bounded) or self.hills.chart.logarithmic[axis] else REACH
+            )
+            # An inner peak moves with the outer value. A narrow one need not top every slice.
+            if follows := axis != self.axis and not thorough:
+                anchors.append(summit(log_f, start[:, 0], width))
+            if len(self.hills.peaks) > 1 or not follows:
+                anchors.append(Anchor(start[:, 0], width, log_f(start, rows)[0][:, 0]))
+        kinks = span.free(
+            np.tile(self.hills.kinks[axis] if self.hills.kinks else [], (len(rows), 1))
         )
-        return Slab(points, logs, layout, span)
-
-    def _laid_out(self, depth: int, fixed: Array) -> tuple[Span, Layout, Array]:
-        axis, span = self.axes[depth], self._slice(depth, fixed)
-
-        def log_marginal(y: Array, rows: NDArray[np.intp]) -> Array:
-            part = Span(span.lower[rows], span.upper[rows])
-            return logsumexp(self._integrand(depth, fixed[rows], part, y, 0)[1], axis=2)
-
-        box, bumps = self.region.spans[axis], []
-        for peak, width in zip(self.peaks[:, axis], self.widths[:, axis], strict=True):
-            start = np.nan_to_num(span.free(np.full((len(fixed), 1), peak)), posinf=0, neginf=0)
-            step = min(float(width), 1.0) if any(span.bounded) or any(box.bounded) else width
-            bumps.append(locate(log_marginal, start[:, 0], np.full(len(fixed), step)))
-        rough = np.max([bump.log_mass for bump in bumps], axis=0)
-        if depth:
-            # Where the density is absurdly small, rounding error can pass for a flat tail.
-            height = log_marginal(bumps[0].centre[:, None], np.arange(len(fixed)))[:, 0]
-            remote = np.abs(np.nan_to_num(fixed[:, self.d + self.axes[0]], neginf=0))
-            rough[~np.isfinite(rough) & (height < self.summit - 1e4 - 10 * remote)] = -np.inf
-            # At such a scale the search for this axis's peak overflows, which proves nothing.
-            rough[(rough == np.inf) & (remote > _REMOTE)] = np.nan
-        elif rough[0] == np.inf and any(span.bounded):
-            probes = _REMOTE * np.array([[-1, 1, -0.8, 0.8]])
-            outer, inner = log_marginal(probes, np.arange(1)).reshape(2, 2)
-            if (outer <= inner - _FLAT * _REMOTE / 5).all() and (inner < np.inf).all():
-                rough[0] = np.nan  # both tails fall, though too slowly to be followed
-        marks = self._marks(span.free(np.tile(self.kinks[axis], (len(fixed), 1))), bumps)
-        return span, lay_out(bumps, marks, bumps[0].width[:, None]), rough
-
-    def _marks(self, kinks: Array, bumps: list[Bump]) -> Array:
-        """The kinks that lie under the mass, and further cuts that keep every piece short."""
-        if not kinks.size:
-            return kinks
-        centre, width, lower, upper = (part[:, None] for part in bumps[0][:4])
-        kinks = kinks[:, ((lower < kinks) & (kinks < upper)).any(axis=0)]
-        if kinks.shape[1] > MOST_KINKS:
-            raise NotConverged(f"the posterior has more than {MOST_KINKS} corners under its mass")
-        steps = np.linspace(
-            np.arcsinh((lower - centre) / width), np.arcsinh((upper - centre) / width), 14
+        limits = np.where(self._near(ends, axis), [-np.inf, np.inf], span.free(ends))
+        layout = Layout.on_mass(
+            log_f, anchors, kinks, self._depth, limits=limits, thorough=thorough
         )
-        return np.hstack([kinks, centre + width * np.sinh(steps[1:-1, :, 0].T)])
+        covered = (layout.ends[:, :1] < kinks) & (kinks < layout.ends[:, 1:])
+        if covered.sum(axis=1).max() > MOST_KINKS:
+            raise NotConverged(f"the density has more than {MOST_KINKS} corners under its mass")
+        return layout
 
-    def _integrand(
-        self, depth: int, fixed: Array, span: Span, y: Array, level: int
-    ) -> tuple[Array, Array]:
-        """Points (r, k, m, 2d) and log-masses per unit of y, for the free values y (r, k).
+    def _rule(self, fixed: Array, axis: int, ends: Array, layout: Layout) -> Rule:
+        log_f = self._integrand(fixed, axis, ends, nested := axis == self.axis and self.d == 2)
+        most = (
+            (NESTED_PANELS + 2 * layout.cuts.size + 8 * layout.centres.size) << self._halvings
+            if nested
+            else MOST_PANELS
+        )
+        return Rule(log_f, layout, self._tolerance, self._halvings, most=most)
 
-        Nearer to a finite end than floats can tell, the power law seen just before is continued.
+    def _inner_rules(self, outer: Array) -> list[tuple[Rows, Array, Rule]]:
+        axis, rules = 1 - self.axis, []
+        for rows, ends in self._by_kind(outer):
+            layout = self._laid_out(outer[rows], axis, ends, False)
+            rules.append((rows, ends, self._rule(outer[rows], axis, ends, layout)))
+        return rules
+
+    def _inner_masses(self, outer: Array) -> tuple[Array, Array]:
+        logs, errors = np.full(len(outer), np.nan), np.full(len(outer), np.inf)
+        for rows, _, rule in self._inner_rules(outer):
+            logs[rows], errors[rows] = np.where(rule.error < 1, rule.log_mass, np.nan), rule.error
+        return logs, errors
+
+    def _inner_diverges(self) -> bool:
+        """Whether the slices next to the peak do, or one further aside is seen to for very long.
+
+        Aside, a slice may rise for as far as floats go only because its own peak is further still.
         """
-        axis, k = self.axes[depth], y.shape[1]
-        ends = [np.broadcast_to(end * (1 - 0.01 * level), span.lower.shape) for end in span.reach()]
-        # Logarithms carry a parameter all the way to 0, and on a half-line to infinity as well.
-        from_zero = bool((span.lower == 0).all())
-        endless = from_zero and not span.bounded[1]
-        held = y.clip(-np.inf if from_zero else ends[0], np.inf if endless else ends[1])
-        sides = [side for side in (0, 1) if (y > held if side else y < held).any()]
-        free = np.hstack([held, *(ends[side] * [1, 0.9, 0.8] for side in sides)])
-        values = span.point(free.clip(-FLOAT_DEPTH, FLOAT_DEPTH) if from_zero else free)
-        free = np.where(from_zero & (np.abs(free) > FLOAT_DEPTH), free, span.free(values))
-        below, _, stretch = span.log_gaps(free)
-        points = np.repeat(fixed[:, None], values.shape[1], axis=1)
-        points[:, :, axis] = values
-        points[:, :, self.d + axis] = below if from_zero else np.log(np.abs(values))
-        flat = points.reshape(-1, 2 * self.d)
-        if depth + 1 < self.d:
-            points, logs = self._slab(depth + 1, flat, level)[:2]
-        else:
-            logs, inside = np.full(len(flat), -np.inf), self.region.contains(flat[:, : self.d])
-            logs[inside] = self.log_density(flat[inside])
-        points = points.reshape(*values.shape, -1, 2 * self.d)
-        logs = logs.reshape(*values.shape, -1) + stretch[:, :, None]
-        for number, side in enumerate(sides):
-            anchors = slice(k + 3 * number, k + 3 * number + 3)
-            slope = _steady_slope(
-                free[:, anchors], logsumexp(logs[:, anchors], axis=2), 2 * side - 1
+        peak, axis = self.hills.peaks[:1], self.axis
+        scale = np.sqrt(self.hills.spreads[0, axis, axis])
+        steps = ASIDE if self.hills.chart.logarithmic[axis] else scale * np.sinh(ASIDE / 2)
+        outer = self._with(peak, axis, peak[:, axis, None] + steps)[0]
+        for rows, ends in self._by_kind(outer):
+            layout = self._laid_out(outer[rows], 1 - axis, ends, True)
+            seen = np.where(layout.drift == np.inf, np.abs(layout.ends), 0).max(axis=1)
+            if (layout.diverges & ((np.abs(ASIDE[rows]) == 1) | (seen > 2 * LOG_FLOAT))).any():
+                return True
+        return False
+
+    def _by_kind(self, outer: Array) -> list[tuple[Rows, Array]]:
+        """The inner slices that are not empty, grouped by which of their ends are cut."""
+        ends = self._slices(outer, 1 - self.axis)
+        kinds = np.where(np.isnan(ends[:, 0]), -1, self._near(ends, 1 - self.axis) @ [1, 2])
+        groups = [np.flatnonzero(kinds == kind) for kind in set(kinds) - {-1}]
+        return [(rows, ends[rows]) for rows in groups]
+
+    def _span(self, ends: Array, axis: int) -> Span:
+        """A density may be infinite at a cut, so the coordinate there is the log of the gap."""
+        return Span(*np.hsplit(np.where(self._near(ends, axis), ends, [-np.inf, np.inf]), 2))
+
+    def _near(self, ends: Array, axis: int) -> Mask:
+        """The log of the gap to a distant cut would blur the peak, so that only ends the tail."""
+        gaps = (ends - self.hills.peaks[0, axis]) * [-1, 1]
+        return np.asarray(gaps < _DISTANT * np.sqrt(self.hills.spreads[0, axis, axis]))
+
+    def _slices(self, fixed: Array, axis: int) -> Array:
+        """The free interval (r, 2) in which each line along `axis` meets the region, or NaN."""
+        if not self.hills.chart.region.conditions:
+            return np.tile([-np.inf, np.inf], (len(fixed), 1))
+        grid = self._grid(fixed, axis)
+        inside = self._meets(fixed, axis, grid, KNOWN)
+        places = np.column_stack(
+            [inside.argmax(axis=1), grid.shape[1] - 1 - inside[:, ::-1].argmax(axis=1)]
+        )
+        between = (np.arange(grid.shape[1]) > places[:, :1]) & (
+            np.arange(grid.shape[1]) < places[:, 1:]
+        )
+        if (between & inside.any(axis=1, keepdims=True) & ~self._meets(fixed, axis, grid)).any():
+            raise NotConverged(
+                "the domain has a hole, or is in pieces; integrate over each piece by itself"
             )
-            further = slope * (y - free[:, :k]) if span.bounded[side] else np.nan
-            logs[:, :k] += np.where(y > held if side else y < held, further, 0)[:, :, None]
-        return points[:, :k], logs[:, :k]
+        outside = np.clip(places + np.array([-1, 1]), 0, grid.shape[1] - 1)
+        good, bad = (np.take_along_axis(grid, index, 1) for index in (places, outside))
+        cut = good != bad
+        for _ in range(_BISECTIONS):
+            if not ((middle := (good + bad) / 2) != good)[middle != bad].any():
+                break
+            within = self._meets(fixed, axis, middle)
+            good, bad = np.where(within, middle, good), np.where(within, bad, middle)
+        return np.where(
+            inside.any(axis=1, keepdims=True), np.where(cut, bad, [-np.inf, np.inf]), np.nan
+        )
 
-    def _slice(self, depth: int, fixed: Array) -> Span:
-        """The least interval of this axis that holds the region, for each row of outer values."""
-        axis = self.axes[depth]
-        box = self.region.spans[axis]
-        ends = np.tile([box.lower, box.upper], (len(fixed), 1))
-        if self.region.conditions:
-            grid = self._grid(axis)
-            inside = self._reaches(depth, fixed, np.tile(grid, (len(fixed), 1)))
-            places = np.column_stack([inside.argmax(1), len(grid) - 1 - inside[:, ::-1].argmax(1)])
-            cut = (places != [0, len(grid) - 1]) & inside.any(axis=1, keepdims=True)
-            good, bad = grid[places], grid[np.clip(places + np.array([-1, 1]), 0, len(grid) - 1)]
-            for _ in range(54):
-                middle = (good + bad) / 2
-                within = self._reaches(depth, fixed, middle)
-                good, bad = np.where(within, middle, good), np.where(within, bad, middle)
-            ends = np.where(cut, bad, ends)
-            # One kind of interval for all rows: a cut far out, in some rows only, is left to fall.
-            ends = np.where(np.isinf(ends).any(axis=0), [box.lower, box.upper], ends)
-        return Span(ends[:, :1], ends[:, 1:])
-
-    def _reaches(self, depth: int, fixed: Array, values: Array) -> NDArray[np.bool_]:
+    def _meets(self, fixed: Array, axis: int, values: Array, blur: float = np.inf) -> Mask:
         """Whether the region has a point with these values (r, k) of the axis."""
-        points = np.repeat(fixed[:, None], values.shape[1], axis=1)
-        points[:, :, self.axes[depth]] = values
-        if depth + 1 == len(self.axes):
-            return self.region.contains(points[..., : self.d])
-        flat, grid = points.reshape(-1, fixed.shape[1]), self._grid(self.axes[depth + 1])
-        found = self._reaches(depth + 1, flat, np.tile(grid, (len(flat), 1)))
+        points = self._with(fixed, axis, values)
+        if axis != self.axis or self.d == 1:
+            return self.hills.chart.inside(points, blur)
+        flat = points.reshape(-1, self.d)
+        found = self._meets(flat, 1 - axis, self._grid(flat, 1 - axis), blur)
         return np.asarray(found.any(axis=1)).reshape(values.shape)
 
-    def _grid(self, axis: int) -> Array:
-        box = self.region.spans[axis]
-        known = [self.peaks[:, axis], self.region.samples[:, axis]]
-        grid = np.unique(np.concatenate([box.point(_SCAN), *known]))
-        return grid[(box.lower < grid) & (grid < box.upper)]
+    def _grid(self, fixed: Array, axis: int) -> Array:
+        """A scan about the peak, and a value between each two crossings of a cut, however near."""
+        chart, peak = self.hills.chart, self.hills.peaks[0, axis]
+        scan = np.append(
+            peak + np.sqrt(self.hills.spreads[0, axis, axis]) * _SCAN, self.hills.peaks[:, axis]
+        )
+        crossings = np.sort(chart.crossings(fixed, axis), axis=1)
+        between = np.nan_to_num((crossings[:, 1:] + crossings[:, :-1]) / 2, nan=peak)
+        grid = np.hstack([np.tile(scan, (len(fixed), 1)), between])
+        return np.sort(grid, axis=1).clip(-chart.reach[axis], chart.reach[axis])
 
-
-def _steady_slope(y: Array, heights: Array, outwards: int) -> Array:
-    """The slope at the outermost of three anchors; NaN if it neither falls nor has settled."""
-    outer, inner = (np.diff(heights) / np.diff(y)).T[:, :, None]
-    steady = np.abs(outer - inner) < 0.05 * np.maximum(1, np.abs(outer))
-    slope = np.where(steady | (outer * outwards < 0), outer, np.nan)
-    return np.where((np.abs(outer) < _FLAT) | (heights[:, :1] == -np.inf), 0, slope)
+    @staticmethod
+    def _with(fixed: Array, axis: int, values: Any) -> Array:
+        """Points (r, k, d): each row of `fixed`, with each of its `values` (r, k) on the axis."""
+        points = np.repeat(fixed[:, None], values.shape[1], axis=1)
+        points[:, :, axis] = values
+        return points

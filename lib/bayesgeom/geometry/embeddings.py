@@ -8,6 +8,7 @@ import sympy as sp
 
 from bayesgeom._algebra.field import Field, expressions, gradient
 from bayesgeom._core.symbols import distinct_symbols, exactly, in_symbols
+from bayesgeom.display import tex
 from bayesgeom.errors import InvalidModel
 from bayesgeom.geometry.exact import Geometry
 
@@ -25,15 +26,21 @@ class Embedding:
         if len(position) != len(ambient.coordinates):
             raise InvalidModel(f"the position needs {len(ambient.coordinates)} entries")
         self.position = [in_symbols(exactly(x, "the position"), coordinates) for x in position]
-        self._field = Field()
-        self._tangents = gradient(self._field.array(self.position), self.coordinates)
         metric, skewness = (self.restricted(t) for t in (ambient.metric, ambient.skewness))
         self.geometry = Geometry(self.coordinates, metric, skewness)
+
+    def __repr__(self) -> str:
+        place, metric = tuple(self.position), self.geometry.metric.tolist()
+        return f"Embedding({self.coordinates} -> {place}, metric={metric})"
+
+    def _repr_latex_(self) -> str:
+        chart, position = (tex(sp.Tuple(*part)) for part in (self.coordinates, self.position))
+        return rf"$\displaystyle {chart} \mapsto {position}, \quad g = {tex(self.geometry.metric)}$"
 
     @property
     def tangents(self) -> sp.Array:
         """B_a^i = ∂u^i/∂w^a at [a, i]."""
-        return expressions(self._tangents)
+        return expressions(self._tangents(Field()))
 
     def along(self, tensor: Any) -> sp.Array:
         """An ambient array evaluated on the submanifold, with its indices left as they are."""
@@ -42,18 +49,18 @@ class Embedding:
 
     def restricted(self, tensor: Any) -> sp.Array:
         """The pull-back of an ambient tensor with lower indices: one factor B_a^i on each."""
-        self._field.renew()
-        pulled = self._field.array(self.along(tensor))
+        field = Field()
+        pulled, b = field.array(self.along(tensor)), self._tangents(field)
         for _ in range(pulled.ndim):
-            pulled = np.tensordot(pulled, self._tangents, (0, 1))
+            pulled = np.tensordot(pulled, b, (0, 1))
         return expressions(pulled)
 
     def curvature(self, alpha: Any) -> sp.Array:
         """H_ab^i at [a, b, i]: the ambient α-derivative of ∂_b along ∂_a, less its own."""
-        self._field.renew()
-        b = self._tangents
-        outer = b @ np.tensordot(
-            b, self._field.array(self.along(self.ambient.connection(alpha))), 1
-        )
-        inner = self._field.array(self.geometry.connection(alpha)) @ b
+        b = self._tangents(field := Field())
+        outer = b @ np.tensordot(b, field.array(self.along(self.ambient.connection(alpha))), 1)
+        inner = field.array(self.geometry.connection(alpha)) @ b
         return expressions(gradient(b, self.coordinates) + outer - inner)
+
+    def _tangents(self, field: Field) -> np.ndarray:
+        return gradient(field.array(self.position), self.coordinates)

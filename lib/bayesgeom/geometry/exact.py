@@ -1,28 +1,31 @@
 """The exact geometry of a metric and a skewness tensor."""
 
-from collections.abc import Callable, Sequence
-from functools import cached_property
+from collections.abc import Sequence
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import sympy as sp
 
 from bayesgeom._algebra.elimination import inverse
-from bayesgeom._algebra.field import Field, Quotient, expressions, gradient
-from bayesgeom._core.compiled import at_points
+from bayesgeom._algebra.field import Field, expressions, gradient
+from bayesgeom._algebra.signs import Signs
+from bayesgeom._core.compiled import Compiled
+from bayesgeom._core.operations import EPSILON
 from bayesgeom._core.reading import Array
 from bayesgeom._core.region import Region
 from bayesgeom._core.symbols import distinct_symbols, exact_alpha, exactly, in_symbols
+from bayesgeom._numerics.tolerances import GEOMETRY, ROUNDING, SINGULAR
+from bayesgeom.display import tex
 from bayesgeom.errors import InvalidData, InvalidModel, NotConverged
 from bayesgeom.geometry.pointwise import (
-    TOLERANCE,
     PointGeometry,
     Slopes,
     Values,
     curl,
-    levi_civita,
     transformed,
 )
+from bayesgeom.geometry.tensors import Tensors
 from bayesgeom.geometry.volumes import PowerProduct, parallel_volume
 
 MAX_DIMENSION = 10
@@ -44,6 +47,8 @@ class Geometry:
     -2
     """
 
+    error = derivative_error = 0  # as for a `PointGeometry`, but these are formulas
+
     def __init__(
         self,
         coordinates: Sequence[sp.Symbol],
@@ -58,129 +63,141 @@ class Geometry:
         self.metric = sp.ImmutableMatrix(self._tensor(metric, "the metric", 2).tolist())
         zero = np.zeros((d, d, d), dtype=int)
         self.skewness = self._tensor(zero if skewness is None else skewness, "the skewness", 3)
-        self.region = region or Region(self.coordinates)
-        self._field = Field(region.centre if region else None)
-        self._g, self._t = self._field.array(self.metric), self._field.array(self.skewness)
-        if any((self._g - self._g.T).flat):
+        self.region, self._signs_at = (
+            region or Region(self.coordinates),
+            region.centre if region else None,
+        )
+        exact = self._exact()
+        if any((exact.g - exact.g.T).flat):
             raise InvalidModel("the metric is not symmetric")
-        if any((self._t - self._t.swapaxes(0, 1)).flat) or any((self._t - self._t.T).flat):
+        if any((exact.t - exact.t.swapaxes(0, 1)).flat) or any((exact.t - exact.t.T).flat):
             raise InvalidModel("the skewness is not symmetric in its three indices")
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {
+            name: value for name, value in vars(self).items() if not isinstance(value, Compiled)
+        }
 
     def __repr__(self) -> str:
         return f"Geometry({list(self.coordinates)}, metric={self.metric.tolist()})"
 
     def _repr_latex_(self) -> str:
-        chart = ", ".join(map(sp.latex, self.coordinates))
-        return rf"$\displaystyle g({chart}) = {sp.latex(self.metric)}$"
+        chart = ", ".join(map(tex, self.coordinates))
+        return rf"$\displaystyle g({chart}) = {tex(self.metric)}$"
 
     @cached_property
     def inverse_metric(self) -> sp.ImmutableMatrix:
         """g^ij."""
-        return self._answer(lambda: self._inverse[0]).tomatrix().as_immutable()
+        return _matrix(self._exact().inverse[0])
 
     @cached_property
     def skewness_trace(self) -> sp.Array:
         """T_i = T_ijk g^jk."""
-        return self._answer(lambda: self._trace)
+        return expressions(self._exact().trace)
+
+    @cached_property
+    def log_volume(self) -> sp.Expr:
+        """log √det g."""
+        return sp.log(self._exact().inverse[1].expression()) / 2
+
+    @cached_property
+    def frame(self) -> sp.ImmutableMatrix:
+        """A matrix whose columns are an orthonormal basis."""
+        lower, diagonal = self.metric.LDLdecomposition(hermitian=False)
+        columns = _matrix(inverse(self._exact().field.array(lower))[0]).T
+        return columns @ sp.diag(*(1 / sp.sqrt(sp.factor(size)) for size in diagonal.diagonal()))
 
     @cached_property
     def obstruction(self) -> sp.ImmutableMatrix:
         """∂_i T_j − ∂_j T_i. It vanishes exactly when every α has a parallel volume locally."""
-
-        def trace_curl() -> np.ndarray:
-            slope = gradient(self._trace, self.coordinates)
-            return slope - slope.T
-
-        return self._answer(trace_curl).tomatrix().as_immutable()
+        slope = gradient(self._exact().trace, self.coordinates)
+        return _matrix(slope - slope.T)
 
     def connection(self, alpha: Any) -> sp.Array:
         """Γ_ij^k at [i, j, k], where Γ_ij,k = Γ⁽⁰⁾_ij,k − (α/2) T_ijk."""
-        return self._answer(lambda: self._connection(alpha))
+        return expressions(self._exact().connection(self._alpha(alpha)))
 
     def curvature(self, alpha: Any) -> sp.Array:
         """R_ijk^l = ∂_i Γ_jk^l − ∂_j Γ_ik^l + Γ_im^l Γ_jk^m − Γ_jm^l Γ_ik^m at [i, j, k, l]."""
-
-        def tensor() -> np.ndarray:
-            gamma, d = self._connection(alpha), len(self.coordinates)
-            entries = np.full((d, d, d, d), self._field.zero)
-            for i, j, k, last in np.ndindex(entries.shape):
-                if i < j:
-                    entries[i, j, k, last] = self._curvature(gamma, i, j, k, last)
-            return curl(entries)
-
-        return self._answer(tensor)
+        return expressions(self._exact().curvature(self._alpha(alpha)))
 
     def ricci(self, alpha: Any) -> sp.ImmutableMatrix:
         """R_jk = R_ijk^i."""
-        return self._answer(lambda: self._ricci(alpha)).tomatrix().as_immutable()
+        return _matrix(self._exact().ricci(self._alpha(alpha)))
 
     def scalar_curvature(self, alpha: Any) -> sp.Expr:
         """g^jk R_jk. In two dimensions at α = 0, twice the Gaussian curvature."""
-        self._field.renew()
-        return (self._ricci(alpha) * self._inverse[0]).sum().expression()
+        exact = self._exact()
+        return (exact.ricci(self._alpha(alpha)) * exact.inverse[0]).sum().expression()
 
     def parallel_volume(self, alpha: Any) -> PowerProduct:
         """√det g · exp(−αφ/2) with dφ = T_i du^i; `NoClosedForm` if no formula for φ is found."""
-        self._field.renew()
-        alpha = exact_alpha(alpha, self._symbols)
-        trace = self._trace if alpha != 0 else None
-        return parallel_volume(self._inverse[1], trace, alpha, self.coordinates, self.region)
+        alpha, exact = self._alpha(alpha), self._exact()
+        trace = exact.trace if alpha != 0 else None
+        return parallel_volume(exact.inverse[1], trace, alpha, self.coordinates, Signs(self.region))
 
     def at(self, points: Any) -> PointGeometry:
         """These formulas evaluated at points of shape (..., d)."""
-        if constants := sorted(map(str, set(self._symbols) - set(self.coordinates))):
+        if constants := sorted(map(str, self._symbols - set(self.coordinates))):
             raise InvalidData(f"numerical values need a number for {', '.join(constants)}")
         array = self.region.validated(points)
         flat = array.reshape(-1, len(self.coordinates))
-        metric, skewness = self._numeric_values(flat)
-        root, error = self._root(flat, metric)
-        coframe = np.linalg.inv(root)
+        for within in (ROUNDING, 2 * EPSILON):  # a nearly singular metric needs every digit
+            metric, skewness = self._evaluated(self._compiled_values, flat, (2, 3), within)
+            if ((error := within * self._magnification(flat, metric)) <= GEOMETRY).all():
+                break
+        else:
+            where = self.region.describe(flat[error.argmax()])
+            raise NotConverged(f"the metric is too close to singular for rounding error at {where}")
+        root = np.linalg.cholesky(metric)
+        values = Values(root, transformed(skewness, np.linalg.inv(root)), error)
+        return PointGeometry(
+            self.coordinates, array, values, partial(Geometry._slopes, self, flat, values)
+        )
 
-        def slopes() -> Slopes:
-            christoffel, *curls = (transformed(t, coframe) for t in self._numeric_slopes(flat))
-            return Slopes(christoffel, curls[0], curls[1], error)
+    def _slopes(self, points: Array, values: Values) -> Slopes:
+        tensors, coframe = (
+            self._evaluated(self._compiled_slopes, points, (3, 4, 4), ROUNDING),
+            np.linalg.inv(values.root),
+        )
+        return Slopes._make([*(transformed(tensor, coframe) for tensor in tensors), values.error])
 
-        values = Values(root, transformed(skewness, coframe), error)
-        return PointGeometry(array.shape[:-1], values, slopes)
-
-    def _root(self, points: Array, metric: Array) -> tuple[Array, Array]:
-        """The Cholesky factor, and how far it magnifies the rounding of the components."""
+    def _magnification(self, points: Array, metric: Array) -> Array:
+        """How far an orthonormal frame magnifies the rounding of the components."""
         with np.errstate(all="ignore"):
             scale = np.sqrt(np.einsum("nii->ni", metric))
             unit = np.nan_to_num(metric / scale[:, :, None] / scale[:, None, :])
         least = np.linalg.eigvalsh(unit)[:, 0]
-        if (least < 1e-14).any():
+        if (least < SINGULAR).any():
             where = self.region.describe(points[least.argmin()])
             raise InvalidData(f"the metric is singular, or not positive definite, at {where}")
-        error = np.finfo(float).eps / least**1.5
-        if (error > TOLERANCE).any():
-            where = self.region.describe(points[least.argmin()])
-            raise NotConverged(f"the metric is too close to singular for rounding error at {where}")
-        return np.linalg.cholesky(metric), error
+        return np.asarray(least**-1.5)
 
     @cached_property
-    def _numeric_values(self) -> Callable[[Array], list[Array]]:
-        return self._numeric(sp.Array(self.metric), self.skewness)
+    def _compiled_values(self) -> Compiled:
+        return Compiled(self.coordinates, [*self.metric, *sp.flatten(self.skewness)])
 
     @cached_property
-    def _numeric_slopes(self) -> Callable[[Array], list[Array]]:
-        self._field.renew()
-        curls = [curl(gradient(t, self.coordinates)) for t in (self._levi_civita, self._t)]
-        return self._numeric(*map(expressions, [self._levi_civita, *curls]))
+    def _compiled_slopes(self) -> Compiled:
+        exact = self._exact()
+        curls = [curl(gradient(t, self.coordinates)) for t in (exact.levi_civita, exact.t)]
+        return Compiled(
+            self.coordinates,
+            [x for t in (exact.levi_civita, *curls) for x in sp.flatten(expressions(t))],
+        )
 
-    def _numeric(self, *tensors: sp.Array) -> Callable[[Array], list[Array]]:
-        function = at_points(self.coordinates, [entry for t in tensors for entry in sp.flatten(t)])
-        cuts = np.cumsum([np.prod(t.shape) for t in tensors[:-1]])
-
-        def evaluate(points: Array) -> list[Array]:
-            values = function(points)
-            if not np.isfinite(values).all():
-                where = self.region.describe(points[~np.isfinite(values).all(axis=1)][0])
-                raise InvalidData(f"the geometry is singular at {where}")
-            parts = zip(np.split(values, cuts, axis=1), tensors, strict=True)
-            return [part.reshape(len(points), *tensor.shape) for part, tensor in parts]
-
-        return evaluate
+    def _evaluated(
+        self, function: Compiled, points: Array, ranks: Sequence[int], within: float
+    ) -> list[Array]:
+        values, d = function.precise(points, within=within), len(self.coordinates)
+        if (singular := np.isnan(values).any(axis=1)).any():
+            raise InvalidData(
+                f"the geometry is singular at {self.region.describe(points[singular][0])}"
+            )
+        parts = np.split(values, np.cumsum([d**rank for rank in ranks[:-1]]), axis=1)
+        return [
+            part.reshape(len(points), *[d] * rank) for part, rank in zip(parts, ranks, strict=True)
+        ]
 
     def _tensor(self, components: Any, name: str, rank: int) -> sp.Array:
         nested = components.tolist() if hasattr(components, "tolist") else components
@@ -190,46 +207,17 @@ class Geometry:
         exact = [in_symbols(exactly(entry, name), self.coordinates) for entry in entries.flat]
         return sp.Array(exact, shape)
 
-    def _answer(self, compute: Callable[[], np.ndarray]) -> sp.Array:
-        self._field.renew()
-        return expressions(compute())
+    def _alpha(self, alpha: Any) -> sp.Expr:
+        return exact_alpha(alpha, self._symbols)
+
+    def _exact(self) -> Tensors:
+        """Each request has a field of its own, so none can use up or disturb another's."""
+        return Tensors(Field(self._signs_at), self.coordinates, self.metric, self.skewness)
 
     @cached_property
     def _symbols(self) -> set[sp.Symbol]:
         return {*self.coordinates, *self.metric.free_symbols, *self.skewness.free_symbols}
 
-    @cached_property
-    def _inverse(self) -> tuple[np.ndarray, Quotient]:
-        try:
-            return inverse(self._g)
-        except ZeroDivisionError:
-            raise InvalidModel("the metric is singular everywhere") from None
 
-    @cached_property
-    def _trace(self) -> np.ndarray:
-        return (self._t * self._inverse[0]).sum(axis=(1, 2))
-
-    @cached_property
-    def _levi_civita(self) -> np.ndarray:
-        return levi_civita(gradient(self._g, self.coordinates))
-
-    def _connection(self, alpha: Any) -> np.ndarray:
-        half = self._field(exact_alpha(alpha, self._symbols)) / 2
-        lowered = self._levi_civita - self._t * half
-        gamma = np.empty_like(lowered)
-        for i, j in zip(*np.triu_indices(len(gamma)), strict=True):
-            gamma[i, j] = gamma[j, i] = lowered[i, j] @ self._inverse[0]
-        return gamma
-
-    def _curvature(self, gamma: np.ndarray, i: int, j: int, k: int, last: int) -> Quotient:
-        u = self.coordinates
-        slopes = gamma[j, k, last].diff(u[i]) - gamma[i, k, last].diff(u[j])
-        return slopes + gamma[i, :, last] @ gamma[j, k] - gamma[j, :, last] @ gamma[i, k]
-
-    def _ricci(self, alpha: Any) -> np.ndarray:
-        gamma, d = self._connection(alpha), len(self.coordinates)
-        ricci = np.full((d, d), self._field.zero)
-        for i, j, k in np.ndindex(d, d, d):
-            if i != j:
-                ricci[j, k] += self._curvature(gamma, i, j, k, i)
-        return ricci
+def _matrix(quotients: np.ndarray) -> sp.ImmutableMatrix:
+    return expressions(quotients).tomatrix().as_immutable()

@@ -4,16 +4,17 @@ Tensors are held in an orthonormal frame, where the metric is the identity, and 
 chart's components only when asked for. An ill-conditioned metric then costs no accuracy.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+import sympy as sp
 
 from bayesgeom._core.reading import Array
 from bayesgeom._core.symbols import numeric_alpha
-
-TOLERANCE = 1e-8
+from bayesgeom._numerics.tolerances import GEOMETRY
+from bayesgeom.display import Result, captioned, escape, numbers, tex, tex_number
 
 
 class Values(NamedTuple):
@@ -74,19 +75,49 @@ def slopes_discrepancy(skewness: Array, new: Slopes, old: Slopes) -> Array:
     return np.max(changes, axis=0)
 
 
-class PointGeometry:
-    """The names of `Geometry`, as arrays whose leading axes are those of the points.
+def rounded(metrics: Array) -> Array:
+    """For display: without the entries that are rounding error beside the diagonal."""
+    scale = np.sqrt(np.einsum("...ii->...i", metrics))
+    return np.where(np.abs(metrics) < GEOMETRY * scale[..., None] * scale[..., None, :], 0, metrics)
+
+
+class PointGeometry(Result):
+    """The names of `Geometry`, as arrays whose leading axes are those of the `points`.
 
     The metric and the skewness are computed at once; what needs derivatives, on first use.
     """
 
     def __init__(
-        self, shape: tuple[int, ...], values: Values, slopes: Callable[[], Slopes]
+        self,
+        coordinates: Sequence[sp.Symbol],
+        points: Array,
+        values: Values,
+        slopes: Callable[[], Slopes],
     ) -> None:
-        self._shape, self._values, self._compute_slopes = shape, values, slopes
+        self.coordinates, self.points = tuple(coordinates), points
+        self._shape, self._values, self._compute_slopes = points.shape[:-1], values, slopes
 
     def __repr__(self) -> str:
-        return f"PointGeometry(shape={self._shape}, dimension={self._values.root.shape[-1]})"
+        place = f"{self._chart(str)} = {numbers(self.points)}"
+        return f"PointGeometry at {place}, with the metric\n{numbers(rounded(self.metric))}"
+
+    def _repr_markdown_(self) -> str:
+        if not self.points.size:
+            return escape(repr(self))
+        first, d = self.points.reshape(-1, len(self.coordinates))[0], len(self.coordinates)
+        rows = [
+            " & ".join(map(tex_number, row)) for row in rounded(self.metric.reshape(-1, d, d)[0])
+        ]
+        matrix = r"\begin{pmatrix}" + r" \\ ".join(rows) + r"\end{pmatrix}"
+        place = ", ".join(map(tex_number, first))
+        which = f" at the first of {self.points.size // d} points" if self._shape else ""
+        return captioned(
+            rf"g = {matrix} \quad\text{{at}}\quad {self._chart(tex)} = ({place})",
+            f"The metric{which}.",
+        )
+
+    def _chart(self, name: Callable[[sp.Symbol], str]) -> str:
+        return f"({', '.join(map(name, self.coordinates))})"
 
     @property
     def metric(self) -> Array:
@@ -139,6 +170,11 @@ class PointGeometry:
         """R_ijk^l."""
         root = self._values.root
         return self._shaped(transformed(self._curvature(alpha), root, root, root, self._frame))
+
+    def ricci(self, alpha: Any) -> Array:
+        """R_jk = R_ijk^i."""
+        trace = np.einsum("nijki->njk", self._curvature(alpha))
+        return self._shaped(transformed(trace, self._values.root))
 
     def scalar_curvature(self, alpha: Any) -> Array:
         """g^jk R_ijk^i."""

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations_with_replacement
+from math import prod
 
 import numpy as np
 import sympy as sp
@@ -11,8 +12,7 @@ from sympy.integrals.rationaltools import ratint
 
 from bayesgeom._algebra.elimination import combination
 from bayesgeom._algebra.field import NUMERICAL_ROUTE, Field, Quotient, gradient
-from bayesgeom._core.compiled import magnitude, vectorised
-from bayesgeom._core.region import Region
+from bayesgeom._algebra.signs import Sign
 from bayesgeom.errors import NoClosedForm
 
 
@@ -43,7 +43,7 @@ def parallel_volume(
     trace: np.ndarray | None,
     alpha: sp.Expr,
     coordinates: Sequence[sp.Symbol],
-    region: Region,
+    sign: Sign,
 ) -> PowerProduct:
     """The α-parallel volume, up to a constant. `trace` may be None when α = 0."""
     field = determinant.field
@@ -58,13 +58,15 @@ def parallel_volume(
             else:
                 rest -= alpha * coefficient * term / 2
 
+    turned = _turned(determinant, sign)
     tidy: dict[sp.Expr, sp.Expr] = defaultdict(lambda: sp.S.Zero)
     for factor, exponent in exponents.items():
         base, power = factor.as_base_exp()
         if base == sp.E:
             rest += exponent * power
         else:
-            tidy[_positive(base, region)] += exponent * power
+            known = turned.get(base) or sign(base)
+            tidy[known * base if known else sp.Abs(base)] += exponent * power
     return PowerProduct({base: power for base, power in tidy.items() if power != 0}, rest)
 
 
@@ -108,11 +110,12 @@ def _integrates_in_radicals(integrand: sp.Expr, poles: list[sp.Expr], u: sp.Symb
     return rational and len(poles) <= 6 and all(sp.degree(pole, u) <= 2 for pole in poles)
 
 
-def _positive(factor: sp.Expr, region: Region) -> sp.Expr:
-    """|factor|, written without the bars if it keeps one sign over the region."""
-    if not {s.name for s in factor.free_symbols} <= {s.name for s in region.symbols}:
-        return sp.Abs(factor)
-    values, scale = vectorised(region.symbols, [factor, magnitude(factor)])(*region.survey[:200].T)
-    # Far out, a factor can round to a speck of either sign.
-    signs = set(np.sign(values[np.abs(values) > 1e-10 * scale]))
-    return factor if signs == {1} else -factor if signs == {-1} else sp.Abs(factor)
+def _turned(determinant: Quotient, sign: Sign) -> dict[sp.Expr, int]:
+    """The signs of the factors of det g. As it is never negative, the last one needs no proof."""
+    (top, above), (bottom, below) = map(
+        determinant.field.factors, (determinant.above, determinant.below)
+    )
+    odd = {factor: sign(factor) for factor, power in above + below if power % 2}
+    if len(unproved := [factor for factor, known in odd.items() if not known]) == 1:
+        odd[unproved[0]] = sp.sign(top * bottom) * prod(filter(None, odd.values()))
+    return odd

@@ -1,121 +1,113 @@
 """Reading observations and counts."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from bayesgeom._core.reading import Array, finite_array
+from bayesgeom._core.reading import Array, finite_array, labels, table_rows, whole_numbers
 from bayesgeom.errors import InvalidData
-from bayesgeom.models.laws import Table
-from bayesgeom.models.model import Model
+from bayesgeom.models.laws import Law, Observations
 
 
 @dataclass(frozen=True, init=False)
 class Counts:
-    """How often each of the outcomes 0, 1, … was seen. A plain list is taken as observations."""
+    """How often each outcome was seen. A plain list, without this, is taken as observations.
+
+    A list counts a finite model's outcomes in order, and otherwise the outcomes 0, 1, …. The
+    numeric labels of a dict, a `Counter` or pandas' `value_counts` are the `outcomes` themselves.
+    """
 
     frequencies: tuple[int, ...]
+    outcomes: tuple[tuple[float, ...], ...] | None
+    variables: tuple[Any, ...]  # the names of the parts of an outcome, if its labels had any
 
     def __init__(self, frequencies: Any) -> None:
-        array = whole_numbers(frequencies, "counts")
-        # pandas' value_counts lists the outcomes by frequency, and names them in its index.
-        labels = np.asarray(frequencies.keys()) if hasattr(frequencies, "keys") else np.zeros(0)
-        if labels.dtype.kind in "iub" and array.ndim == 1:
-            array = np.bincount(whole_numbers(labels, "the counts' index").astype(int), array) * 1.0
+        keys, index = labels(frequencies), getattr(frequencies, "index", None)
+        array = whole_numbers(
+            [frequencies[key] for key in keys] if isinstance(frequencies, dict) else frequencies,
+            "counts",
+        )
         if array.ndim != 1:
             raise InvalidData(f"counts must be a flat list, not of shape {array.shape}")
         if not array.any():
             raise InvalidData("the counts hold no observation")
+        outcomes = None
+        if keys and not all(isinstance(key, str) and not _is_number(key) for key in keys):
+            outcomes = tuple(
+                map(
+                    tuple,
+                    finite_array(keys, "the labels of the counts").reshape(len(keys), -1).tolist(),
+                )
+            )
         object.__setattr__(self, "frequencies", tuple(map(int, array)))
+        object.__setattr__(self, "outcomes", outcomes)
+        object.__setattr__(self, "variables", tuple(getattr(index, "names", ())))
+
+    def in_order(self, length: int) -> Array:
+        """The frequencies of the outcomes 0 to length − 1."""
+        if self.outcomes is None:
+            return np.array(self.frequencies, dtype=float)
+        seen = whole_numbers(self.outcomes, "the labels of the counts").astype(int).ravel()
+        if len(seen) != len(self.frequencies) or seen.max() >= length:
+            raise InvalidData(f"the labels of the counts must be the outcomes 0 to {length - 1}")
+        return np.bincount(seen, self.frequencies, length).astype(float)
 
 
-class Observations(NamedTuple):
-    """Rows (n, k) with their weights. For a table, the rows are all of its outcomes."""
-
-    rows: Array
-    weights: Array
-
-    @property
-    def size(self) -> float:
-        return float(self.weights.sum())
+def _is_number(text: str) -> bool:
+    return text.lstrip("-").replace(".", "", 1).isdigit()
 
 
-def whole_numbers(values: Any, name: str) -> Array:
-    array = finite_array(values, name)
-    bad = (array < 0) | (array != np.round(array))
-    if bad.any():
-        index = np.argwhere(bad)[0].tolist()
-        raise InvalidData(f"{name}{index or ''} is {array[bad][0]:g}, not a whole number from 0 up")
-    return array
+def read_data(law: Law, data: Any) -> Observations:
+    if not isinstance(data, Counts):
+        rows = read_rows(law, data, "data")
+        return Observations(rows, np.ones(len(rows)))
+    frequencies, rows = np.array(data.frequencies, dtype=float), _outcomes(law, data)
+    if (outside := ~law.contains(rows) & (frequencies > 0)).any():
+        entry = ", ".join(f"{x:g}" for x in rows[outside][0])
+        raise InvalidData(
+            f"the count of {entry} is not 0, but that is outside the support: {_support(law)}"
+        )
+    return Observations(rows[frequencies > 0], frequencies[frequencies > 0])
 
 
-def read_data(model: Model, data: Any) -> Observations:
-    law = model.law
-    if isinstance(data, Counts):
-        return _from_counts(model, np.array(data.frequencies, dtype=float))
-    rows = read_rows(model, data, "data")
-    if isinstance(law, Table):
-        frequencies = np.bincount(law.numbers(rows), minlength=len(law.outcomes))
-        return Observations(law.outcomes, frequencies.astype(float))
-    return Observations(rows, np.ones(len(rows)))
-
-
-def read_rows(model: Model, values: Any, name: str) -> Array:
+def read_rows(law: Law, values: Any, name: str) -> Array:
     """Observations as rows (n, k), each in the support."""
-    names = [variable.name for variable in model.variables]
-    if names and sorted(map(str, getattr(values, "columns", ()))) == sorted(names):
-        values = values[names]
-    law, array = model.law, finite_array(values, name)
-    k = law.outcomes.shape[1] if isinstance(law, Table) else len(law.variables)
-    if array.size == 0:
+    rows = table_rows(values, name, list(law.variables), len(law.variables))
+    if not len(rows):
         raise InvalidData(f"{name} holds no observation")
-    rows = array.reshape(-1, k) if array.ndim < 2 and (k == 1 or array.size == k) else array
-    if rows.ndim != 2 or rows.shape[1] != k:
-        raise InvalidData(f"{name} must have one observation of {k} a row, not shape {array.shape}")
-    outside = ~_in_support(model, rows)
-    if outside.any():
+    if (outside := ~law.contains(rows)).any():
         index = int(outside.argmax())
-        if model.variables:
-            support = ", ".join(f"{x} in {domain}" for x, domain in model.variables.items())
-        else:
-            support = f"0 to {len(model.probabilities) - 1}; for frequencies use Counts([...])"
         entry = ", ".join(f"{x:g}" for x in rows[index])
-        raise InvalidData(f"{name}[{index}] is {entry}, outside the support: {support}")
+        hint = "" if law.outcomes is None else "; for frequencies use Counts([...])"
+        raise InvalidData(f"{name}[{index}] is {entry}, outside the support: {_support(law)}{hint}")
     return rows
 
 
-def _in_support(model: Model, rows: Array) -> NDArray[np.bool_]:
-    law = model.law
-    if isinstance(law, Table):
-        return law.numbers(rows) >= 0
-    pairs = list(zip(law.variables.values(), rows.T, strict=True))
-    inside = np.all([domain.contains(column) for domain, column in pairs], axis=0)
-    # An end of an interval is allowed if the density is finite and positive there.
-    ends = [d.contains(x) | np.isin(x, [d.span.lower, d.span.upper]) for d, x in pairs]
-    doubtful = np.all(ends, axis=0) & ~inside
-    if doubtful.any():
-        logs = law.log_densities(model.region.survey[:1], rows[doubtful])[0]
-        inside[doubtful] = np.isfinite(logs)
-    return inside
+def _support(law: Law) -> str:
+    return ", ".join(f"{x} in {domain}" for x, domain in law.variables.items())
 
 
-def _from_counts(model: Model, frequencies: Array) -> Observations:
-    law = model.law
-    if isinstance(law, Table):
-        if len(frequencies) != len(law.outcomes):
+def _outcomes(law: Law, counts: Counts) -> Array:
+    """What each of the frequencies counts."""
+    k, n = len(law.variables), len(counts.frequencies)
+    if counts.outcomes is not None and (k == 1 or len(counts.outcomes[0]) > 1):
+        table = np.array(counts.outcomes)
+        named = len(set(counts.variables) - {None}) == table.shape[1]
+        columns = dict(zip(counts.variables, table.T, strict=True)) if named else table
+        return table_rows(columns, "the labels of the counts", list(law.variables), k)
+    if law.outcomes is not None:
+        if len(frequencies := counts.in_order(len(law.outcomes))) != len(law.outcomes):
             raise InvalidData(
                 f"there are {len(frequencies)} counts for {len(law.outcomes)} outcomes"
             )
-        return Observations(law.outcomes, frequencies)
-    domain, *others = law.variables.values()
-    if others or not domain.discrete:
-        raise InvalidData("Counts needs a model of one count; give the observations themselves")
-    seen = np.flatnonzero(frequencies).astype(float)
-    if not (possible := domain.contains(seen)).all():
-        outcome = int(seen[~possible][0])
-        raise InvalidData(
-            f"counts[{outcome}] is not 0, but {outcome} is outside the support, {domain}"
+        return (
+            law.outcomes
+            if counts.outcomes is None
+            else law.outcomes[np.array(counts.outcomes, dtype=int)[:, 0]]
         )
-    return Observations(seen[:, None], frequencies[frequencies > 0])
+    if k > 1 or not all(domain.discrete for domain in law.variables.values()):
+        raise InvalidData(
+            "a list of counts needs a model of one count; give the observations themselves"
+        )
+    return np.arange(n, dtype=float)[:, None]

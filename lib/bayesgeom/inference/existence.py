@@ -7,8 +7,10 @@ from typing import Literal
 import numpy as np
 import sympy as sp
 
+from bayesgeom._core.compiled import Compiled
 from bayesgeom._core.reading import Array
-from bayesgeom.display import escape
+from bayesgeom._numerics.tolerances import SIGNIFICANT
+from bayesgeom.display import Result
 from bayesgeom.errors import InvalidData, NoClosedForm, NotConverged
 from bayesgeom.models.model import Model, require_model
 
@@ -16,7 +18,7 @@ FEWEST_POINTS = 8
 
 
 @dataclass(frozen=True, repr=False)
-class Existence:
+class Existence(Result):
     """The verdict on ∂_i T_j − ∂_j T_i = 0, which is true in a condition when the priors exist.
 
     `obstruction` is that matrix: a formula if the verdict is exact, else its value at one point.
@@ -36,12 +38,10 @@ class Existence:
         )
         return f"{verdict}: {self.reason} (settled {self.settled})."
 
-    def _repr_markdown_(self) -> str:
-        return escape(repr(self))
-
 
 def prior_existence(model: Model) -> Existence:
-    """Test the obstruction: exactly if it has a closed form, else at two dozen scattered points.
+    """Test the obstruction: exactly if it has a closed form, else at scattered points, among
+    them some where the formula's own numbers point.
 
     The test is local. It decides the global question on a domain without holes.
     """
@@ -53,8 +53,10 @@ def prior_existence(model: Model) -> Existence:
 
 
 def _points(model: Model) -> Array:
-    survey = model.law.region.survey
-    return np.vstack([survey[:12], survey[12:300:24]])
+    region = model.law.region
+    return np.vstack(
+        [region.survey[:12], region.near(model.law.landmarks, 24), region.survey[12:300:24]]
+    )
 
 
 def _from_formula(model: Model, obstruction: sp.ImmutableMatrix) -> Existence:
@@ -62,22 +64,21 @@ def _from_formula(model: Model, obstruction: sp.ImmutableMatrix) -> Existence:
         return Existence(True, "exactly", "the obstruction vanishes identically", obstruction)
     # A formula can be zero through an identity that the engine does not know: find a witness.
     symbols, points = (*model.parameters, *model.constants), _points(model)
-    for point in points:
-        at = dict(zip(symbols, map(sp.Rational, point), strict=True))
-        for i, j in zip(*np.triu_indices(model.dimension, 1), strict=True):
-            low, high = (obstruction[i, j].evalf(digits, subs=at) for digits in (20, 40))
-            if high.is_real and abs(high - low) < 1e-10 * abs(high):
-                formula = str(obstruction[i, j])
-                shown = formula if len(formula) < 200 else "a long formula"
-                reason = f"{_entry(model, i, j)} is {shown}, not 0"
-                return Existence(False, "exactly", reason, obstruction)
+    for i, j in zip(*np.triu_indices(model.dimension, 1), strict=True):
+        if (np.abs(Compiled(symbols, [obstruction[i, j]]).precise(points)) > 0).any():
+            formula = str(obstruction[i, j])
+            shown = formula if len(formula) < 200 else "a long formula"
+            return Existence(
+                False, "exactly", f"{_entry(model, i, j)} is {shown}, not 0", obstruction
+            )
     reason = f"the obstruction's formula vanishes at {len(points)} scattered points"
     return Existence(True, "numerically", reason, obstruction)
 
 
-def _from_quadrature(model: Model) -> Existence:
+def obstruction_among(model: Model, points: Array) -> tuple[Existence | None, int]:
+    """The verdict of the first point at which it is not 0, if any; and how many were tested."""
     region, tested = model.region, 0
-    for point in _points(model):
+    for point in points:
         try:
             geometry = model.geometry_at(point)
             obstruction, frame = geometry.obstruction, geometry.frame
@@ -91,11 +92,18 @@ def _from_quadrature(model: Model) -> Existence:
             np.linalg.inv(frame),
             optimize=True,
         )
-        noise = max(float(geometry.derivative_error), 1e-12) * max(1, np.abs(curvature).max())
-        if np.abs(frame.T @ obstruction @ frame).max() > 100 * noise:
+        noise = float(geometry.derivative_error) * max(1, np.abs(curvature).max())
+        if np.abs(frame.T @ obstruction @ frame).max() > SIGNIFICANT * noise:
             i, j = np.unravel_index(np.abs(np.triu(obstruction)).argmax(), obstruction.shape)
             reason = f"{_entry(model, i, j)} is {obstruction[i, j]:.4g} at {region.describe(point)}"
-            return Existence(False, "numerically", reason, obstruction)
+            return Existence(False, "numerically", reason, obstruction), tested
+    return None, tested
+
+
+def _from_quadrature(model: Model) -> Existence:
+    verdict, tested = obstruction_among(model, _points(model))
+    if verdict is not None:
+        return verdict
     if tested < FEWEST_POINTS:
         raise NotConverged(
             f"the obstruction could be computed at only {tested} points, too few to decide on"

@@ -9,18 +9,17 @@ from scipy.linalg import LinAlgError, cho_factor, cho_solve, solve_triangular
 from scipy.optimize import linprog
 from scipy.special import expit
 
-from bayesgeom._core.reading import Array, finite_array
+from bayesgeom._core.reading import Array, finite_array, whole_numbers
 from bayesgeom._core.symbols import numeric_alpha
-from bayesgeom.display import escape
+from bayesgeom.display import Result
 from bayesgeom.errors import InvalidData, NoEstimate, NotConverged
-from bayesgeom.inference.data import whole_numbers
 
 _COLLINEAR = 1e-11
 _BLOCK = 1024  # rows at a time, so that the work stays in the processor's cache
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class LogisticFit:
+class LogisticFit(Result):
     """The coefficients' `value`, `standard_error` and `covariance`, the inverse information."""
 
     alpha: float
@@ -35,9 +34,6 @@ class LogisticFit:
         pairs = zip(self.value, self.standard_error, strict=True)
         listed = ", ".join(f"{value:z.5g} ± {error:.3g}" for value, error in pairs)
         return f"Logistic MDL, α = {self.alpha:g}: {listed}"
-
-    def _repr_markdown_(self) -> str:
-        return escape(repr(self))
 
 
 def logistic_mdl(design: Any, successes: Any, trials: Any = None, alpha: Any = -1) -> LogisticFit:

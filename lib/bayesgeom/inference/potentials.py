@@ -1,118 +1,116 @@
 """The two ingredients of a parallel prior, log √det g and φ, when neither has a formula."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from bayesgeom._core.reading import Array
-from bayesgeom._numerics.nodes import unit_rule
+from bayesgeom._core.reading import Array, Rows
 from bayesgeom._numerics.objectives import Objective
-from bayesgeom.geometry.pointwise import TOLERANCE, PointGeometry, Values
-from bayesgeom.models.model import Model
+from bayesgeom._numerics.rule import Layout, Rule
+from bayesgeom._numerics.tolerances import DIFFERENCE, GEOMETRY
+from bayesgeom.geometry.pointwise import Values
+from bayesgeom.models.laws import Law
 from bayesgeom.models.numerical import values_at
 
-_QUADRATURE_COST = 300
-_DEEPEST, _MOST_PANELS = 20, 128
+MOST_HALVINGS = 5
+_ALONG = np.linspace(0, 1, 65)
 
 
-def log_volume(model: Model) -> Objective:
+def log_volume(law: Law) -> Objective:
     """log √det g."""
 
-    def value(points: Array) -> Array:
-        return _geometry(model, points).log_volume
+    def value(free: Array, within: Any) -> tuple[Array, Array]:
+        root, _, error = _geometry(law, law.region.point(free), within)
+        return np.log(np.einsum("nii->ni", root)).sum(axis=1), error
 
-    return _objective(model, value, lambda points: _differences(model, value, points), 1)
+    def gradient(free: Array) -> Array:
+        return _differences(law, lambda nearby: value(nearby, GEOMETRY)[0], free)
+
+    return _objective(law, value, gradient, 1)
 
 
-def potential(model: Model, origin: Array) -> Objective:
-    """φ, as the integral of T_i du^i from `origin`."""
+def potential(law: Law, origin: Array) -> Objective:
+    """φ, as the integral of T_i du^i from the free point `origin`."""
+    region = law.region
 
-    def trace(points: Array) -> Array:
-        return _geometry(model, points).skewness_trace
+    def trace(points: Array, within: Any = GEOMETRY) -> tuple[Array, Array]:
+        root, skewness, error = _geometry(law, points, within)
+        return np.einsum("nia,najj->ni", root, skewness), error
 
-    def value(points: Array) -> Array:
-        region = model.region
-        start, shift = region.free(origin), region.free(points) - region.free(origin)
-
-        def curved(rows: NDArray[np.intp], t: Array) -> tuple[Array, Array]:
-            free = start + t[..., None] * shift[rows, None]
-            return region.point(free), region.stretch(free) * shift[rows, None]
-
-        def straight(rows: NDArray[np.intp], t: Array) -> tuple[Array, Array]:
-            run = points[rows, None] - origin
-            return origin + t[..., None] * run, run
-
+    def value(free: Array, within: Any) -> tuple[Array, Array]:
         # Lines that are straight in the free chart suit scales; the others stay in a convex region.
-        totals, every = np.full(len(points), np.nan), np.arange(len(points))
-        inside = region.contains(curved(every, unit_rule(64)[0])[0]).all(axis=1)
-        for path, rows in ((curved, every[inside]), (straight, every[~inside])):
-            totals[rows] = _line_integrals(trace, path, rows)
-        return totals
-
-    return _objective(model, value, trace, 20)
-
-
-def _line_integrals(
-    form: Callable[[Array], Array], path: Callable[..., tuple[Array, Array]], rows: NDArray[np.intp]
-) -> Array:
-    """Integrals over 0 < t < 1, halving each panel until two Gauss rules agree on it."""
-    (coarse, coarse_weights), (fine, fine_weights) = unit_rule(6), unit_rule(10)
-    totals, owners, starts = np.zeros(len(rows)), np.arange(len(rows)), np.zeros(len(rows))
-    for depth in range(_DEEPEST + 1):
-        if not len(owners):
-            break
-        width = 0.5**depth
-        places, velocity = path(rows[owners], starts[:, None] + width * np.append(coarse, fine))
-        covectors = form(places.reshape(-1, places.shape[-1])).reshape(places.shape)
-        rates = width * (covectors * velocity).sum(axis=-1)
-        old, new = rates[:, : len(coarse)] @ coarse_weights, rates[:, len(coarse) :] @ fine_weights
-        open_ = np.abs(new - old) > TOLERANCE * np.maximum(0.1, np.abs(new))
-        hopeless = (np.bincount(owners[open_], minlength=len(rows)) > _MOST_PANELS) | (
-            depth == _DEEPEST
+        shift, start = free - origin, region.point(origin)
+        curved = np.all(law.chart.inside(origin + _ALONG[:, None, None] * shift), axis=0).reshape(
+            -1, 1, 1
         )
-        np.add.at(totals, owners, np.where(open_, np.where(hopeless[owners], np.nan, 0), new))
-        open_ &= ~np.isnan(totals[owners])
-        owners, starts = (
-            np.tile(owners[open_], 2),
-            np.append(starts[open_], starts[open_] + width / 2),
+        run, goals = (
+            region.point(free) - start,
+            np.broadcast_to(np.maximum(within, GEOMETRY), len(free)),
         )
-    return totals
 
+        def rates(t: Array, rows: Rows) -> tuple[Array, Array]:
+            along = origin + t[..., None] * shift[rows, None]
+            points = np.where(
+                curved[rows], region.point(along), start + t[..., None] * run[rows, None]
+            )
+            velocity = np.where(
+                curved[rows], region.stretch(along) * shift[rows, None], run[rows, None]
+            )
+            form, error = trace(points.reshape(-1, law.d), goals[rows].repeat(t.shape[1]))
+            return (form.reshape(points.shape) * velocity).sum(axis=-1), error.reshape(t.shape)
 
-def _geometry(model: Model, points: Array) -> PointGeometry:
-    """The numerical geometry, NaN at points where it fails, with no derivatives."""
-    d, inside = model.dimension, model.region.contains(points)
-    found = values_at(model.law, points[inside])
-    sound = np.flatnonzero(inside)[found.error <= TOLERANCE]
-    values = Values(*(np.full((len(points), *[d] * rank), np.nan) for rank in (2, 3, 0)))
-    for whole, part in zip(values, found, strict=True):
-        whole[sound] = part[found.error <= TOLERANCE]
-    return PointGeometry((len(points),), values, NotImplemented)
+        totals, errors, rows = np.full(len(free), np.nan), np.zeros(len(free)), np.arange(len(free))
+        for halvings in range(MOST_HALVINGS):
+            if not len(rows):
+                break
+            t, weights, null = Rule(
+                lambda y, _: (0 * y, 0.0), Layout.unit(len(rows)), GEOMETRY, halvings
+            ).nodes()
+            found, error = rates(t, rows)
+            totals[rows] = (weights * found).sum(axis=1)
+            errors[rows] = np.abs((null * found).sum(axis=1)) + (
+                weights * error * np.abs(found)
+            ).sum(axis=1)
+            rows = rows[np.abs((null * found).sum(axis=1)) > goals[rows]]
+        return totals, errors
 
-
-def _differences(model: Model, function: Callable[[Array], Array], points: Array) -> Array:
-    """Central differences, with the new index second, in steps that suit the metric and the box."""
-    region, (n, d) = model.region, points.shape
-    widths = np.einsum("nii->ni", _geometry(model, points).metric) ** -0.5
-    bounded = np.array([any(span.bounded) for span in region.spans])
-    steps = 1e-4 * np.where(
-        bounded, np.minimum(widths, region.stretch(region.free(points))), widths
+    return _objective(
+        law, value, lambda free: trace(region.point(free))[0] * region.stretch(free), 24
     )
-    ahead, behind = (points[:, None] + side * steps[:, :, None] * np.eye(d) for side in (1, -1))
+
+
+def _geometry(law: Law, points: Array, within: Any) -> Values:
+    """NaN at points where it fails."""
+    inside = law.region.contains(points)
+    found = values_at(
+        law, points[inside], np.broadcast_to(np.maximum(within, GEOMETRY), len(points))[inside]
+    )
+    values = Values(*(np.full((len(points), *[law.d] * rank), np.nan) for rank in (2, 3, 0)))
+    for whole, part in zip(values, found, strict=True):
+        whole[np.flatnonzero(inside)[found.error < 1]] = part[found.error < 1]
+    return values
+
+
+def _differences(law: Law, function: Callable[[Array], Array], free: Array) -> Array:
+    """Central differences, with the new index second, in steps that suit the metric and the box."""
+    (n, d), root = free.shape, _geometry(law, law.region.point(free), GEOMETRY).root
+    widths = 1 / (np.linalg.norm(root, axis=2) * law.region.stretch(free))
+    steps = DIFFERENCE * np.where(law.chart.logarithmic, np.minimum(widths, 1), widths)
+    ahead, behind = (free[:, None] + side * steps[:, :, None] * np.eye(d) for side in (1, -1))
     rise = function(ahead.reshape(-1, d)) - function(behind.reshape(-1, d))
     run = np.einsum("nii->ni", ahead - behind)
     return (rise.T / run.ravel()).T.reshape(n, d, *rise.shape[1:])
 
 
 def _objective(
-    model: Model, value: Callable[[Array], Array], gradient: Callable[[Array], Array], calls: int
+    law: Law,
+    value: Callable[[Array, Any], tuple[Array, Array]],
+    gradient: Callable[[Array], Array],
+    calls: int,
 ) -> Objective:
-    def slopes(points: Array) -> tuple[Array, Array]:
-        hessian = _differences(model, gradient, points)
-        return gradient(points), (hessian + hessian.mT) / 2
+    def slopes(free: Array) -> tuple[Array, Array]:
+        hessian = _differences(law, gradient, free)
+        return gradient(free), (hessian + hessian.mT) / 2
 
-    def with_noise(points: Array) -> tuple[Array, Array]:
-        return value(points[:, : model.dimension]), np.full(len(points), 1e-12)
-
-    return Objective(with_noise, slopes, calls * _QUADRATURE_COST)
+    return Objective(value, slopes, calls * law.cost, is_formula=False)

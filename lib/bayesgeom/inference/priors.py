@@ -1,6 +1,5 @@
 """Priors: the α-parallel ones, and any that a reader writes down."""
 
-from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
 from typing import Any
@@ -8,18 +7,23 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from bayesgeom._algebra.logarithms import as_branches, logarithm, sampled_sign
-from bayesgeom._core.compiled import at_points
+from bayesgeom._algebra.landmarks import components, own_numbers
+from bayesgeom._algebra.logarithms import as_branches, logarithm
+from bayesgeom._algebra.stability import stabilised
+from bayesgeom._core.compiled import Compiled
 from bayesgeom._core.reading import Array
 from bayesgeom._core.symbols import exact_alpha, exactly, in_symbols, numeric_alpha
-from bayesgeom._numerics.objectives import Formula, Objective
-from bayesgeom.display import captioned
+from bayesgeom._numerics.objectives import Objective
+from bayesgeom._numerics.tolerances import GEOMETRY
+from bayesgeom.display import captioned, tex
 from bayesgeom.errors import InvalidData, InvalidModel, NoClosedForm, NoParallelPrior, NotConverged
 from bayesgeom.geometry.volumes import PowerProduct
 from bayesgeom.inference import potentials
-from bayesgeom.inference.existence import Existence, prior_existence
+from bayesgeom.inference.existence import Existence, obstruction_among, prior_existence
 from bayesgeom.models.model import Model, require_model
 from bayesgeom.models.validation import not_positive, require_declared
+
+TRIALS = 100  # points about its own numbers at which a prior may be caught being negative
 
 
 class Prior:
@@ -32,15 +36,22 @@ class Prior:
         self._typed = as_branches(in_symbols(typed, region.symbols))
         if self._typed == 0:
             raise InvalidModel("the prior's density is zero")
-        if where := not_positive(self._typed, region.symbols, region.survey[:200]):
-            raise InvalidModel(
-                f"the prior is not positive at {where}. To confine it, narrow the model's domain"
-            )
+        Compiled(region.symbols, [self._typed])  # names a function that cannot be evaluated
+        near = region.near(own_numbers([self._typed], region.symbols), TRIALS)
+        self.require_valid(np.vstack([region.survey[: 2 * TRIALS], near]))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Prior, (self.model, self._typed)
 
     @property
     def density(self) -> sp.Expr:
         """The density in the reader's symbols."""
         return self.model.in_own_symbols(self._typed)
+
+    @property
+    def has_closed_form(self) -> bool:
+        """Whether `density` will answer."""
+        return True
 
     def log_density(self, points: Any) -> Array:
         """The logarithm at points of shape (..., d), up to one constant for all calls."""
@@ -52,47 +63,71 @@ class Prior:
         if not np.isfinite(values).all():
             point = flat[~np.isfinite(values)][0]
             self.model.geometry_at(point)  # says so if the point is singular
+            along = (
+                ". With no formula, it is integrated along a line from "
+                f"{region.describe(region.survey[0])}, and the model must be regular all along it"
+            )
             raise NotConverged(
-                f"the prior could not be evaluated at {region.describe(point)}. With no formula, "
-                f"it is integrated along a line from {region.describe(region.survey[0])}, and "
-                "the model must be regular all along that line"
+                f"the prior could not be evaluated at {region.describe(point)}"
+                + (": it is zero or infinite there" if self.has_closed_form else along)
             )
         return values.reshape(array.shape[:-1])
 
+    def require_valid(self, points: Array) -> None:
+        """What was tested when the prior was made is tested again wherever it gives an answer."""
+        law = self.model.law
+        if where := not_positive(self._typed, law.region.symbols, points, law.chart.sign):
+            raise InvalidModel(
+                f"the prior is not positive at {where}. To confine it, narrow the model's domain"
+            )
+
     def objective(self, near: Array) -> Objective:
-        """log ρ, for the estimators. Any numerical integration starts from `near`."""
-        return self._formula_objective
+        """log ρ at free points. Any numerical integration starts from `near`."""
+        return self.parts[0]
 
     def penalty(self, near: Array) -> Objective:
         """log ρ − log √det g, which is the same function in every chart."""
         return self.objective(near) + self._jeffreys.objective(near) * -1
 
-    @property
-    def has_closed_form(self) -> bool:
-        """Whether `density` will answer."""
-        return True
+    @cached_property
+    def parts(self) -> list[Objective]:
+        """log ρ if it has a formula, followed by each component that it mixes."""
+        chart = self.model.numerical_law.chart
+        logs = [self.log_formula, *self._components] if self.has_closed_form else []
+        return list(map(chart.objective, logs))
+
+    @cached_property
+    def landmarks(self) -> list[Array]:
+        """The model's, and those of the prior's formula."""
+        own = own_numbers(
+            [self.log_formula] if self.has_closed_form else [], self.model.region.symbols
+        )
+        return list(map(np.append, self.model.law.landmarks, own))
 
     def __repr__(self) -> str:
         return f"Prior({self.density})"
 
     def _repr_markdown_(self) -> str:
-        return captioned(rf"\rho \propto {sp.latex(self.density)}", "A prior density.")
+        return captioned(rf"\rho \propto {tex(self.density)}", "A prior density.")
 
     @cached_property
     def log_formula(self) -> sp.Expr:
         """log ρ, in the symbols of the model's region."""
-        region = self.model.region
-        return logarithm(self._typed, sampled_sign(region.symbols, region.survey[:200]))
+        return logarithm(self._typed, self.model.law.chart.sign)
+
+    @property
+    def _components(self) -> list[sp.Expr]:
+        return list(components(self.log_formula, self.model.law.chart.sign))
+
+    def _evaluate(self, points: Array) -> Array:
+        self.require_valid(points)
+        return self._compiled.precise(points, scale=1)[:, 0]
 
     @cached_property
-    def _evaluate(self) -> Callable[[Array], Array]:
-        sums = [log.args[0] for log in self.log_formula.atoms(sp.log)]
-        function = at_points(self.model.region.symbols, [self.log_formula], watched=sums)
-        return lambda points: function(points)[:, 0]
-
-    @cached_property
-    def _formula_objective(self) -> Objective:
-        return Formula(self.log_formula, self.model.region.symbols).alone()
+    def _compiled(self) -> Compiled:
+        return Compiled(
+            self.model.region.symbols, [stabilised(self.log_formula, self.model.law.chart.sign)]
+        )
 
     @cached_property
     def _jeffreys(self) -> "ParallelPrior":
@@ -104,6 +139,9 @@ class ParallelPrior(Prior):
 
     def __init__(self, model: Model, alpha: sp.Expr, existence: Existence) -> None:
         self.model, self.alpha, self.existence = model, alpha, existence
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return ParallelPrior, (self.model, self.alpha, self.existence)
 
     @property
     def density(self) -> sp.Expr:
@@ -117,29 +155,33 @@ class ParallelPrior(Prior):
             return self._product is not None
         return False
 
+    def require_valid(self, points: Array) -> None:
+        if (
+            self.existence.settled == "numerically"
+            and (found := obstruction_among(self.model, points)[0]) is not None
+        ):
+            raise _refusal(self.alpha, found)
+
     def objective(self, near: Array) -> Objective:
         if self.has_closed_form:
-            return self._formula_objective
+            return self.parts[0]
         if self.alpha == 0:
-            return potentials.log_volume(self.model)
+            return potentials.log_volume(self.model.law)
         return self._jeffreys.objective(near) + self.penalty(near)
 
     def penalty(self, near: Array) -> Objective:
-        symbols = self.model.region.symbols
-        if self.alpha == 0:
-            return Formula(sp.S.Zero, symbols).alone()
-        if self.has_closed_form:
-            return Formula(self.log_formula - self._jeffreys.log_formula, symbols).alone()
-        return potentials.potential(self.model, near) * (-numeric_alpha(self.alpha) / 2)
+        if self.alpha == 0 or self.has_closed_form:
+            return self._penalty
+        return potentials.potential(self.model.law, near) * (-numeric_alpha(self.alpha) / 2)
 
     def __repr__(self) -> str:
         formula = self.density if self.has_closed_form else "no closed form"
         return f"ParallelPrior(alpha={self.alpha}, {formula}; exists {self.existence.settled})"
 
     def _repr_markdown_(self) -> str:
-        name, settled = rf"\rho^{{({sp.latex(self.alpha)})}}", self.existence.settled
+        name, settled = rf"\rho^{{({tex(self.alpha)})}}", self.existence.settled
         if self.has_closed_form:
-            formula = sp.latex(self.density, order="ilex")
+            formula = tex(self.density, order="ilex")
             return captioned(rf"{name} \propto {formula}", f"Its existence was settled {settled}.")
         caption = f"No closed form; log_density gives its values. Existence was settled {settled}."
         return captioned(rf"{name} \propto \sqrt{{\det g}}\, e^{{-\alpha\phi/2}}", caption)
@@ -154,11 +196,23 @@ class ParallelPrior(Prior):
         return in_symbols(self._product.logarithm(), self.model.region.symbols)
 
     @cached_property
-    def _evaluate(self) -> Callable[[Array], Array]:
+    def _penalty(self) -> Objective:
+        log_ratio = self.log_formula - self._jeffreys.log_formula if self.alpha != 0 else sp.S.Zero
+        return self.model.law.chart.objective(log_ratio)
+
+    @property
+    def _components(self) -> list[sp.Expr]:
+        return []
+
+    def _evaluate(self, points: Array) -> Array:
         if self.has_closed_form:
-            return super()._evaluate
-        objective = self.objective(self.model.region.survey[0])
-        return lambda points: objective.value(points)[0]
+            return self._compiled.precise(points, scale=1)[:, 0]
+        region = self.model.region
+        values, errors = self.objective(region.free(region.survey[0])).value(
+            region.free(points), GEOMETRY
+        )
+        self.require_valid(points[[values.argmin(), values.argmax()]] if len(points) else points)
+        return np.where(errors <= 10 * GEOMETRY * np.maximum(1, np.abs(values)), values, np.nan)
 
 
 def parallel_prior(model: Model, alpha: Any) -> ParallelPrior:
@@ -173,12 +227,16 @@ def parallel_prior(model: Model, alpha: Any) -> ParallelPrior:
         return ParallelPrior(model, value, Existence(True, "exactly", "α = 0 always has one"))
     existence = prior_existence(model)
     if not existence:
-        raise NoParallelPrior(
-            f"this model has no parallel prior for α = {alpha}: {existence.reason} (settled "
-            f"{existence.settled}). Jeffreys' prior, α = 0, exists; bias_corrected needs no prior",
-            existence.obstruction,
-        )
+        raise _refusal(alpha, existence)
     return ParallelPrior(model, value, existence)
+
+
+def _refusal(alpha: Any, existence: Existence) -> NoParallelPrior:
+    return NoParallelPrior(
+        f"this model has no parallel prior for α = {alpha}: {existence.reason} (settled "
+        f"{existence.settled}). Jeffreys' prior, α = 0, exists; bias_corrected needs no prior",
+        existence.obstruction,
+    )
 
 
 def require_prior(prior: Any, model: Model) -> Prior:

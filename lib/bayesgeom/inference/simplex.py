@@ -4,30 +4,27 @@ from dataclasses import dataclass
 from math import frexp
 from typing import Any
 
-import mpmath
 import numpy as np
+from flint import arb
 
-from bayesgeom._core.reading import Array, finite_array
-from bayesgeom.display import escape
+from bayesgeom._core.operations import precision
+from bayesgeom._core.reading import Array, labelled_array, labels, whole_numbers
+from bayesgeom.display import Result, numbers
 from bayesgeom.errors import InvalidData
-from bayesgeom.inference.data import Counts, whole_numbers
+from bayesgeom.inference.data import Counts
 
 WIDEST_TILT = 1_000_000  # the series has about this many terms
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class SimplexPosterior:
+class SimplexPosterior(Result):
     """The posterior `mean` of p, and `log_evidence`: log E[p^counts exp(tilt·p)], p uniform."""
 
     mean: Array
     log_evidence: float
 
     def __repr__(self) -> str:
-        with np.printoptions(precision=6, threshold=8):
-            return f"Posterior with mean {self.mean}, log evidence {self.log_evidence:z.6f}"
-
-    def _repr_markdown_(self) -> str:
-        return escape(repr(self))
+        return f"Posterior with mean {numbers(self.mean)}, log evidence {self.log_evidence:z.6f}"
 
 
 def simplex_posterior(tilt: Any, counts: Any) -> SimplexPosterior:
@@ -38,8 +35,13 @@ def simplex_posterior(tilt: Any, counts: Any) -> SimplexPosterior:
     >>> simplex_posterior([0, 1, 3], [2, 1, 1]).mean.round(6)
     array([0.366631, 0.274428, 0.358941])
     """
-    tilts = finite_array(tilt, "tilt")
-    seen = whole_numbers(counts.frequencies if isinstance(counts, Counts) else counts, "counts")
+    tilts = labelled_array(tilt, "tilt", ())
+    if labels(counts):
+        shared = set(map(str, labels(counts))) & set(map(str, labels(tilt)))
+        counts = labelled_array(counts, "counts", labels(tilt)) if shared else Counts(counts)
+    seen = whole_numbers(
+        counts.in_order(tilts.size) if isinstance(counts, Counts) else counts, "counts"
+    )
     if tilts.ndim != 1 or len(tilts) < 2:
         raise InvalidData(f"tilt must be a flat list of two or more, not of shape {tilts.shape}")
     if seen.shape != tilts.shape:
@@ -49,9 +51,9 @@ def simplex_posterior(tilt: Any, counts: Any) -> SimplexPosterior:
     if seen.max() >= 2**53:
         raise InvalidData("counts from 2^53 up cannot be held exactly")
     shapes = seen + 1
-    with mpmath.workdps(40):  # these nearly cancel when one count is huge
-        log_dirichlet = mpmath.fsum(map(mpmath.loggamma, [len(seen), *shapes]))
-        log_dirichlet = float(log_dirichlet - mpmath.loggamma(mpmath.fsum(shapes)))
+    with precision(160):  # these nearly cancel when one count is huge
+        above = sum(arb(shape).lgamma() for shape in [len(seen), *shapes])
+        log_dirichlet = float(above - sum(map(arb, shapes), arb(0)).lgamma())
     log_series, mean = _series(tilts - tilts.min(), shapes)
     return SimplexPosterior(mean, float(log_dirichlet + tilts.min() + log_series))
 

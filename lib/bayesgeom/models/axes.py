@@ -1,54 +1,40 @@
-"""One random variable as an axis of quadrature: continuous, a count, or a short list."""
+"""One random variable as an axis of quadrature: continuous, or a count."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import sympy as sp
-from numpy.typing import NDArray
-from scipy.special import ndtr
+from scipy.special import log_ndtr, logsumexp
 
-from bayesgeom._algebra.logarithms import corners, powers
-from bayesgeom._algebra.stability import exp_minus_one, paired_gammas
-from bayesgeom._core.reading import Array
-from bayesgeom._numerics.nodes import Bump, Layout, lay_out, rule
+from bayesgeom._algebra.signs import Sign
+from bayesgeom._algebra.stability import in_gaps
+from bayesgeom._core.reading import Array, Rows
+from bayesgeom._numerics.locate import Anchor, LogIntegrand
+from bayesgeom._numerics.rule import Layout, Nodes, Rule
+from bayesgeom._numerics.tolerances import MOMENT_DEPTH, moment_tolerance
 from bayesgeom.models.domains import Domain
 
 HEAD = 64  # counts this near the anchor are always summed one by one
-WINDOW = 4096  # and so are all of them, if the mass lies on no more than this many
+WINDOW = 1024  # and so are all of them, if the mass lies on no more than this many
+PANELS = 32  # for a first attempt, which must be cheap even where it fails
+TAPER = 44, 2.5  # the middle and the width of the handover from the sum to the integral
+
+# Nodes, the logarithm of the total mass, and its error.
+Integral = tuple[Nodes, Array, Array]
 
 
 class Continuous:
-    """Integrated in its free coordinate y. Functions take x, log(x − lower) and log(upper − x).
+    """Integrated in its free coordinate y. Functions take x, log(x − lower) and log(upper − x)."""
 
-    A gamma density of shape 0.05 has mass below x = 1e-300, and a beta density may have some
-    within 1e-16 of 1. Only the logarithms can hold such places.
-    """
-
-    finest = 0.0
+    finest, cost = 0.0, 200
 
     def __init__(self, variable: sp.Symbol, domain: Domain) -> None:
         self.domain, self.span = domain, domain.span
         self.symbols = (variable, *(sp.Symbol(f"{variable} {end}", real=True) for end in "<>"))
 
-    def stabilised(self, expression: sp.Expr) -> sp.Expr:
-        """`expression` with its logarithms and powers of the gaps in the accurate symbols."""
-        x, below, above = self.symbols
-        gaps = [(x - self.domain.lower, below), (self.domain.upper - x, above)]
-        gaps = [(gap, symbol) for gap, symbol in gaps if gap.is_finite]
-
-        def log(argument: sp.Expr) -> sp.Expr | None:
-            for gap, symbol in gaps:
-                slope = argument.diff(x) / gap.diff(x)
-                if not slope.has(x) and slope != 0 and sp.expand(argument - slope * gap) == 0:
-                    return sp.log(slope) + symbol
-            return None
-
-        def power(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
-            logged = None if exponent.is_Integer else log(base)
-            return base**exponent if logged is None else sp.exp(exponent * logged)
-
-        expression = expression.replace(sp.log, lambda a: log(a) or sp.log(a))
-        return exp_minus_one(expression.replace(sp.Pow, power)) if gaps else expression
+    def stabilised(self, expression: sp.Expr, sign: Sign) -> sp.Expr:
+        return in_gaps(expression, self.symbols[0], self.domain.ends, self.symbols[1:], sign)
 
     def arguments(self, y: Array) -> tuple[list[Array], Array | float]:
         """What the functions take, and the logarithm of dx/dy."""
@@ -64,14 +50,15 @@ class Continuous:
     def coordinate(self, x: Array) -> Array:
         return self.span.free(x)
 
-    def layout(self, bumps: Sequence[Bump], kinks: Array) -> Layout:
-        # Fine cells at a kink also resolve a cusp such as |x|^1.5.
-        return lay_out(bumps, kinks, 1e-3 * bumps[0].width[:, None])
+    def on_lattice(self, log_f: LogIntegrand) -> LogIntegrand:
+        return log_f
 
-    def rule(self, layout: Layout, level: int) -> tuple[list[Array], Array | float, Array]:
-        """Arguments and log-Jacobian at the nodes, and the weights."""
-        nodes, weights = rule(layout, level)
-        return *self.arguments(nodes), weights
+    def integral(
+        self, log_f: LogIntegrand, anchors: Sequence[Anchor], kinks: Array, level: int
+    ) -> Integral:
+        layout = Layout.on_mass(log_f, anchors, kinks, MOMENT_DEPTH + 2 * level)
+        rule = _rule(log_f, layout, level)
+        return rule.nodes(growing=True), rule.log_mass, rule.error
 
 
 class Count:
@@ -81,80 +68,77 @@ class Count:
     A smooth taper hands over from the first terms, which are summed, to that integral.
     """
 
-    finest = 1.0
+    finest, cost = 1.0, 400
 
     def __init__(self, variable: sp.Symbol, domain: Domain) -> None:
         self.symbols, self.span = (variable,), domain.span
         ends = [end for end in (self.span.lower, self.span.upper) if np.isfinite(end)]
         self.anchor = ends[0] if ends else 0.0
-        self.sides = np.array([side for side in (-1, 1) if self._within(self.anchor + side)])
+        self.limits = (self.span.lower - self.anchor, self.span.upper - self.anchor)
 
-    def stabilised(self, expression: sp.Expr) -> sp.Expr:
-        return paired_gammas(expression, self.symbols[0])
+    def stabilised(self, expression: sp.Expr, sign: Sign) -> sp.Expr:
+        return expression
 
     def observed(self, x: Array) -> list[Array]:
         return [x]
 
     def arguments(self, y: Array) -> tuple[list[Array], Array | float]:
-        return self._at(np.round(y))
+        held = y.clip(*self.limits)
+        return [self.anchor + held], np.where(held == y, 0, -np.inf)
 
     def coordinate(self, x: Array) -> Array:
-        return x - self.anchor
+        return np.round(x - self.anchor)
 
-    def layout(self, bumps: Sequence[Bump], kinks: Array) -> Layout:
-        layout = lay_out(bumps, np.tile(self.sides * 44.0, (len(kinks), 1)), 2.0)
-        lower, upper = self.coordinate(np.array([self.span.lower, self.span.upper]))
-        return layout._replace(lower=layout.lower.clip(lower), upper=layout.upper.clip(None, upper))
+    def on_lattice(self, log_f: LogIntegrand) -> LogIntegrand:
+        return lambda y, rows: log_f(np.round(y), rows)
 
-    def rule(self, layout: Layout, level: int) -> tuple[list[Array], Array | float, Array]:
-        head = np.arange(1 - HEAD, HEAD, dtype=float)
-        head = np.tile(head[self._within(self.anchor + head)], (len(layout.lower), 1))
-        lengths = layout.upper - layout.lower
-        short = (lengths <= WINDOW)[:, None]
-        parts = [(head, np.where(short, 1, 1 - self._taper(head)))]
-        if short.any():
-            longest = lengths[short[:, 0]].max()
-            margin = np.ceil(0.05 * level * longest)
-            window = np.floor(layout.lower)[:, None] + np.arange(-margin, longest + margin + 2)
-            parts.append((window, short * (np.abs(window) >= HEAD)))
-        if not short.all():
-            nodes, weights = rule(layout, level)
-            parts.append((nodes, ~short * weights * self._taper(nodes)))
-        nodes, weights = map(np.hstack, zip(*parts, strict=True))
-        return *self._at(nodes), weights
+    def integral(
+        self, log_f: LogIntegrand, anchors: Sequence[Anchor], kinks: Array, level: int
+    ) -> Integral:
+        def tapered(y: Array, rows: Rows) -> tuple[Array, Any]:
+            logs, errors = log_f(y, long[rows])
+            return logs + self._log_taper(y, 1), errors
 
-    def _at(self, y: Array) -> tuple[list[Array], Array]:
-        x = self.anchor + y
-        return [x], np.where(self._within(x), 0, -np.inf)
-
-    def _within(self, x: Array | float) -> NDArray[np.bool_]:
-        return np.asarray((self.span.lower <= x) & (x <= self.span.upper))
+        cuts = np.tile(
+            np.outer([-1, 1], TAPER[0] + TAPER[1] * np.array([-8, 0, 8])).ravel(), (len(kinks), 1)
+        )
+        layout = Layout.on_mass(
+            self.on_lattice(log_f), anchors, cuts, MOMENT_DEPTH + 2 * level, limits=self.limits
+        )
+        low, high = np.nan_to_num([np.floor(layout.ends[:, :1]), np.ceil(layout.ends[:, 1:])])
+        sound = (layout.drift < np.inf).all(axis=1) & ~np.isnan(layout.log_mass)
+        short = ~(high - low > WINDOW) | ~sound[:, None]
+        head = np.arange(max(1 - HEAD, self.limits[0]), min(HEAD, self.limits[1] + 1))
+        # The window leaves out the head, and starts after it where it can.
+        low = np.where(np.abs(low) < HEAD, HEAD, low)
+        window = low + np.arange(((high - low + 1) * short * sound[:, None]).max(initial=0))
+        y = np.hstack([np.tile(head, (len(low), 1)), window.clip(None, high)])
+        counted = np.hstack(
+            [
+                np.where(short, 0, self._log_taper(head, -1)),
+                np.where(short & (np.abs(window) >= HEAD) & (window <= high), 0, -np.inf),
+            ]
+        )
+        logs = np.where(counted > -np.inf, log_f(y, np.arange(len(y)))[0] + counted, -np.inf)
+        logs[~(logs < np.inf)] = -np.inf
+        null, error = np.zeros(y.shape), np.where(sound, 0, np.inf)
+        if len(long := np.flatnonzero(~short[:, 0])):
+            rule = _rule(tapered, layout.take(long), level)
+            places, weights, errors = rule.nodes(growing=True)
+            more = np.zeros((3, len(y), places.shape[1]))
+            more[:, long] = places, weights, np.nan_to_num(errors / weights)
+            more[1] = np.log(more[1])
+            more[1, long] += rule.log_mass[:, None]
+            y, logs, null = map(np.hstack, zip((y, logs, null), more, strict=True))
+            error[long] += rule.error
+        log_mass = logsumexp(logs, axis=1)
+        weights = np.exp(logs - log_mass[:, None])
+        return Nodes(y, weights, null * weights), log_mass, error
 
     @staticmethod
-    def _taper(y: Array) -> Array:
-        return np.asarray(ndtr((np.abs(y) - 44) / 2.5))
+    def _log_taper(y: Array, side: int) -> Array:
+        return np.asarray(log_ndtr(side * (np.abs(y) - TAPER[0]) / TAPER[1]))
 
 
-def landmarks(expression: sp.Expr, x: sp.Symbol) -> tuple[list[sp.Expr], list[sp.Expr]]:
-    """Values of x near which the mass may lie, and values at which the expression has a kink."""
-
-    def roots(sums: Sequence[sp.Expr]) -> list[sp.Expr]:
-        found = {_root(base, x) for total in sums for base, _ in powers(total) if base.has(x)}
-        return sorted(found - {None}, key=sp.default_sort_key)
-
-    leaves = [
-        total
-        for total in expression.atoms(sp.Add)
-        if not any(inner.has(x) for term in total.args for inner in term.atoms(sp.Add))
-    ]
-    return roots(leaves), roots(corners(expression))
-
-
-def _root(total: sp.Expr, x: sp.Symbol) -> sp.Expr | None:
-    """Where an expression that is linear in x or in log x vanishes."""
-    y = sp.Dummy(real=True)
-    for inner, outer in ((x, y), (sp.log(x), sp.exp(y))):
-        line = total.xreplace({inner: y})
-        if not line.has(x) and line.is_polynomial(y) and not (slope := line.diff(y)).has(y):
-            return outer.xreplace({y: -line.xreplace({y: 0}) / slope}) if slope != 0 else None
-    return None
+def _rule(log_f: LogIntegrand, layout: Layout, level: int) -> Rule:
+    return Rule(log_f, layout, moment_tolerance(level), level, most=PANELS * 4**level)

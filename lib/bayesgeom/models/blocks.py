@@ -1,47 +1,41 @@
 """Groups of dependent variables, each turned into a weighted sample that stands in for its law."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache, cached_property
 from itertools import product
 from math import prod
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import sympy as sp
-from numpy.typing import NDArray
+from scipy.special import logsumexp
 
-from bayesgeom._algebra.logarithms import Sign, derivatives, logarithm
-from bayesgeom._algebra.stability import log_sum_exp
-from bayesgeom._core.compiled import vectorised
-from bayesgeom._core.reading import Array
-from bayesgeom._numerics.nodes import ORDERS, Bump, Layout, locate, summits
+from bayesgeom._algebra.landmarks import components, landmarks
+from bayesgeom._algebra.logarithms import derivatives
+from bayesgeom._algebra.signs import Sign
+from bayesgeom._algebra.stability import stabilised
+from bayesgeom._core.compiled import Compiled
+from bayesgeom._core.operations import EPSILON
+from bayesgeom._core.reading import Array, Rows
+from bayesgeom._numerics.locate import Anchor, LogIntegrand, neighbours, summit_from
 from bayesgeom.errors import InvalidModel
-from bayesgeom.models.axes import Continuous, Count, landmarks
+from bayesgeom.models.axes import Continuous, Count
 from bayesgeom.models.domains import Domain
+from bayesgeom.models.laws import LEVELS, Effort
 
 MOST_LISTED = 4096
 MOST_GAUSSIAN = 6
+MOST_NEIGHBOURS = 4
 
 
-class Nodes(NamedTuple):
+class Draws(NamedTuple):
     """For each of r points: the arguments of the block's functions at n nodes, and their masses."""
 
-    arguments: list[Array]
+    arguments: list[Array]  # each (r, 1) or (r, n)
     weights: Array  # (r, n), summing to 1
+    null: Array  # weights that estimate the error of a mean
     log_mass: Array
-
-
-# Nodes for some of the prepared points, at a level of refinement.
-Refinement = Callable[[NDArray[np.intp], int], Nodes]
-
-
-def normalised(arguments: list[Array], logs: Array, sizes: Array | float) -> Nodes:
-    """Nodes from log-integrand and cell size. A node that overflowed counts as empty."""
-    logs = np.where((logs < np.inf) & (np.asarray(sizes) > 0), logs, -np.inf)
-    peak = logs.max(axis=1, keepdims=True)
-    weights = np.exp(logs - peak) * sizes
-    mass = weights.sum(axis=1, keepdims=True)
-    return Nodes(arguments, weights / mass, (peak + np.log(mass))[:, 0])
+    error: Array
 
 
 class Block:
@@ -62,7 +56,8 @@ class Block:
             if not domain.values
         ]
         self.arguments = [*symbols, *self.listed, *(s for a in self.axes for s in a.symbols)]
-        self.log_density = self._stabilised(log_sum_exp(log_density, sign))
+        self.log_density = self._in_gaps(log_density)
+        self.evaluate = Compiled(self.arguments, [self.log_density])
         self.derivatives = cache(self._derivatives)
         self._require_within_limits()
 
@@ -76,122 +71,141 @@ class Block:
 
     @property
     def levels(self) -> int:
-        return len(ORDERS) if len(self.axes) < 2 else 5
+        return LEVELS - len(self.axes) // 2
 
     @property
     def cost(self) -> int:
         """About how many nodes one point needs."""
-        each = [1000 if isinstance(axis, Count) else 100 * len(self._parts) for axis in self.axes]
-        return prod(each) * prod(map(len, self.listed.values()))
+        return prod(axis.cost for axis in self.axes) * prod(map(len, self.listed.values()))
 
     def observed(self, values: Mapping[sp.Symbol, Array]) -> list[Array]:
         """The arguments, after the parameters, that the block's functions take at observations."""
         listed = [values[x] for x in self.listed]
         return listed + [a for axis in self.axes for a in axis.observed(values[axis.symbols[0]])]
 
-    def prepare(self, points: Array, peaks: int = 1, others: Iterable[Array] = ()) -> Refinement:
-        """Search for so many `peaks`. Resolve the peaks and kinks of the members `others` too."""
+    def draws(self, points: Array, effort: Effort, others: Iterable[Array] = ()) -> Draws:
+        """A rule for each member, which resolves the peaks and kinks of the `others` too."""
+        if not self.listed:
+            return self._draws(0, list(points.T), effort, others)
         table = np.array(list(product(*self.listed.values())), dtype=float)
-        columns = [*np.repeat(points, len(table), axis=0).T, *np.tile(table, (len(points), 1)).T]
-        outermost = self._layout(0, columns, peaks, others) if self.axes else None
+        cells = [*points.T[:, :, None], *np.tile(table.T[:, None], (1, len(points), 1))]
+        inner = self._draws(
+            0, [cell.ravel() for cell in np.broadcast_arrays(*cells)], effort, others
+        )
+        logs = np.where(inner.log_mass < np.inf, inner.log_mass, -np.inf).reshape(len(points), -1)
+        weights = np.exp(logs - (log_mass := logsumexp(logs, axis=1))[:, None])
+        return _nested(Draws(cells, weights, 0 * weights, log_mass, np.zeros(len(points))), inner)
 
-        def refine(rows: NDArray[np.intp], level: int) -> Nodes:
-            cells = (rows[:, None] * len(table) + np.arange(len(table))).ravel()
-            current = [column[cells, None] for column in columns]
-            stretch, sizes = np.zeros((len(cells), 1)), np.ones((len(cells), 1))
-            for depth, axis in enumerate(self.axes):
-                if depth == 0 and outermost is not None:
-                    layout = outermost.take(cells)
-                else:
-                    *current, stretch, sizes = (
-                        part.reshape(-1, 1)
-                        for part in np.broadcast_arrays(*current, stretch, sizes)
-                    )
-                    layout = self._layout(depth, [c[:, 0] for c in current], peaks, others)
-                arguments, more, weights = axis.rule(layout, level)
-                current, stretch, sizes = current + arguments, stretch + more, sizes * weights
-            logs = self.evaluate(*current)[0] + stretch
-            # An inner integral that could not be laid out lies where the outer variable is absurd.
-            sizes = np.nan_to_num(sizes, posinf=0) if len(self.axes) == 2 else sizes
-            return normalised(current, logs.reshape(len(rows), -1), sizes.reshape(len(rows), -1))
-
-        return refine
-
-    @property
-    def evaluate(self) -> Callable[..., Array]:
-        """The block's share of the log-density, as a function of `arguments`."""
-        return self._parts[0]
-
-    def _derivatives(self, d: int, order: int) -> Callable[..., Array]:
-        return vectorised(self.arguments, derivatives(self.log_density, self.symbols[:d], order))
-
-    def _layout(
-        self, depth: int, columns: list[Array], peaks: int, others: Iterable[Array]
-    ) -> Layout:
-        bumps = [bump for part in self._parts for bump in self._bumps(part, depth, columns, peaks)]
-        kinks = [self._landmarks[depth][1](*columns)]
+    def _draws(
+        self, depth: int, columns: list[Array], effort: Effort, others: Iterable[Array]
+    ) -> Draws:
+        given, ones = [column[:, None] for column in columns], np.ones((len(columns[0]), 1))
+        if depth == len(self.axes):
+            logs = self._values(self.evaluate, given, effort)[:, 0]
+            return Draws(given, ones, 0 * ones, logs, 0 * ones[:, 0])
+        axis, kinks = self.axes[depth], self._landmarks[depth][1]
+        anchors, cuts = self._anchors(depth, columns, effort), [kinks(*columns)]
         for point in others:
-            theirs = list(np.broadcast_arrays(*point, *columns[len(point) :], columns[0])[:-1])
-            bumps += self._bumps(self.evaluate, depth, theirs, 1)
-            kinks.append(self._landmarks[depth][1](*theirs))
-        return self.axes[depth].layout(bumps, self.axes[depth].coordinate(np.vstack(kinks).T))
+            theirs = [*(x * ones[:, 0] for x in point), *columns[len(point) :]]
+            own, found = (
+                self._marginal(self.evaluate, depth, columns, effort),
+                self._anchors(depth, theirs, effort)[0],
+            )
+            anchors.append(
+                found._replace(
+                    height=axis.on_lattice(own)(found.centre[:, None], np.arange(len(ones)))[0][
+                        :, 0
+                    ]
+                )
+            )
+            cuts.append(kinks(*theirs))
+        log_f = self._marginal(self.evaluate, depth, columns, effort, others)
+        (places, *weights), *mass = axis.integral(
+            log_f, anchors, axis.coordinate(np.vstack(cuts).T), effort.level
+        )
+        outer = Draws(given + axis.arguments(places)[0], *weights, *mass)
+        if depth + 1 == len(self.axes):
+            return outer
+        flat = [column.ravel() for column in np.broadcast_arrays(*outer.arguments)]
+        return _nested(outer, self._draws(depth + 1, flat, effort, others))
 
-    def _bumps(
-        self, part: Callable[..., Array], depth: int, columns: list[Array], peaks: int
-    ) -> list[Bump]:
-        axis = self.axes[depth]
+    def _anchors(self, depth: int, columns: list[Array], effort: Effort) -> list[Anchor]:
+        """The peak of the whole and of each component; at a higher level, any others nearby."""
+        axis, hints = self.axes[depth], self._landmarks[depth][0](*columns).T
+        parts = [
+            axis.on_lattice(self._marginal(part, depth, columns, effort)) for part in self._parts
+        ]
+        anchors = [summit_from(log_f, axis.coordinate(hints), axis.finest) for log_f in parts]
+        return anchors + (
+            neighbours(parts[0], anchors[0], MOST_NEIGHBOURS, axis.finest) if effort.level else []
+        )
 
-        def log_marginal(y: Array, rows: NDArray[np.intp]) -> Array:
-            arguments, stretch = axis.arguments(y)
+    def _marginal(
+        self,
+        part: Compiled,
+        depth: int,
+        columns: list[Array],
+        effort: Effort,
+        others: Iterable[Array] | None = None,
+    ) -> LogIntegrand:
+        """The log-density of one axis. Unless `others` is given, a rough inner integral will do."""
+
+        def log_f(y: Array, rows: Rows) -> tuple[Array, Any]:
+            arguments, stretch = self.axes[depth].arguments(y)
             extended = [column[rows, None] for column in columns] + arguments
             if depth + 1 == len(self.axes):
-                values = part(*extended)[0] + stretch
-            else:
-                flat = [column.ravel() for column in np.broadcast_arrays(*extended)]
-                values = (
-                    self._bumps(part, depth + 1, flat, 1)[0].log_mass.reshape(y.shape) + stretch
-                )
-            # The total mass will tell if an overflow mattered.
-            return np.where(values < np.inf, values, -np.inf)
+                return self._values(part, extended, effort) + stretch, 0.0
+            flat = [column.ravel() for column in np.broadcast_arrays(*extended)]
+            if others is None:
+                axis, hints = self.axes[depth + 1], self._landmarks[depth + 1][0](*flat).T
+                inner = axis.on_lattice(self._marginal(part, depth + 1, flat, effort))
+                _, width, height = summit_from(inner, axis.coordinate(hints), axis.finest)
+                return (height + np.log(width)).reshape(y.shape) + stretch, 0.0
+            found = self._draws(depth + 1, flat, effort, others)
+            return found.log_mass.reshape(y.shape) + stretch, found.error.reshape(y.shape)
 
-        hints = axis.coordinate(self._landmarks[depth][0](*columns).T)
-        starts = summits(log_marginal, hints, peaks)
-        return [locate(log_marginal, start, step, axis.finest) for start, step in starts]
+        return log_f
+
+    @staticmethod
+    def _values(function: Compiled, arguments: list[Array], effort: Effort) -> Array:
+        return (function.sure(*arguments)[0] if effort.careful else function(*arguments))[0]
+
+    def _derivatives(self, d: int, order: int) -> Compiled:
+        return Compiled(self.arguments, derivatives(self.log_density, self.symbols[:d], order))
 
     @cached_property
-    def _landmarks(self) -> list[list[Callable[..., Array]]]:
+    def _landmarks(self) -> list[list[Compiled]]:
         functions, known = [], [*self.symbols, *self.listed]
         for axis in self.axes:
             found = landmarks(self.typed, axis.symbols[0])
             usable = [[at for at in places if at.free_symbols <= set(known)] for places in found]
-            functions.append([vectorised(known, places) for places in usable])
+            functions.append([Compiled(known, places) for places in usable])
             known = known + list(axis.symbols)
         return functions
 
     @cached_property
-    def _parts(self) -> list[Callable[..., Array]]:
-        """The log-density, then that of each component of a mixture, which may peak elsewhere."""
-        parts = [self.log_density, *map(self._stabilised, self._components())]
-        return [vectorised(self.arguments, [part]) for part in parts]
+    def _parts(self) -> list[Compiled]:
+        found = components(self.typed, self.sign, branches=isinstance(self.axes[-1], Count))
+        parts = [self._in_gaps(part) for part in found if part.has(*self.variables)]
+        return [self.evaluate, *(Compiled(self.arguments, [part]) for part in parts)]
 
-    def _components(self) -> Iterator[sp.Expr]:
-        for term in sp.Add.make_args(self.typed):
-            coefficient, inner = term.as_coeff_Mul()
-            if isinstance(inner, sp.log) and inner.args[0].is_Add and coefficient > 0:
-                summands = sp.Add.make_args(sp.expand_mul(inner.args[0], deep=False))
-                options = [logarithm(summand, self.sign) for summand in summands]
-            elif isinstance(inner, sp.Piecewise) and isinstance(self.axes[-1], Count):
-                options = [value for value, _ in inner.args]
-            else:
-                continue
-            for option in options[:8]:
-                if option.has(*self.variables):
-                    yield self.typed - term + coefficient * option
-
-    def _stabilised(self, expression: sp.Expr) -> sp.Expr:
+    def _in_gaps(self, expression: sp.Expr) -> sp.Expr:
+        expression = stabilised(expression, self.sign)
         for axis in self.axes:
-            expression = axis.stabilised(expression)
+            expression = axis.stabilised(expression, self.sign)
         return expression
+
+
+def _nested(outer: Draws, inner: Draws) -> Draws:
+    """The product of a rule (r, n) and a rule (r·n, m) for each of its nodes."""
+    r, weights = len(outer.weights), outer.weights.reshape(-1, 1)
+    shares, errors = (np.where(weights > 0, np.nan_to_num(part), 0) for part in inner[1:3])
+    arguments = [np.broadcast_to(x, shares.shape).reshape(r, -1) for x in inner.arguments]
+    null = outer.null.reshape(-1, 1) * shares + weights * errors
+    error = outer.error + (outer.weights * np.fmin(inner.error, 1).reshape(r, -1)).sum(axis=1)
+    return Draws(
+        arguments, (weights * shares).reshape(r, -1), null.reshape(r, -1), outer.log_mass, error
+    )
 
 
 class GaussianBlock(Block):
@@ -203,31 +217,35 @@ class GaussianBlock(Block):
         if len(self.axes) > MOST_GAUSSIAN:
             super()._require_within_limits()
 
-    def prepare(self, points: Array, peaks: int = 1, others: Iterable[Array] = ()) -> Refinement:
+    def draws(self, points: Array, effort: Effort, others: Iterable[Array] = ()) -> Draws:
         k = len(self.axes)
-        coefficients = self._coefficients(*points.T).T
+        coefficients = self._coefficients.precise(points)
         precision, linear = coefficients[:, :-k].reshape(-1, k, k), coefficients[:, -k:, None]
-        sharpness, directions = np.linalg.eigh(np.nan_to_num(precision))
-        spread = directions / np.sqrt(sharpness)[:, None]
+        scale = np.einsum("nii->ni", precision)[:, :, None] ** -0.5
+        sharpness, directions = np.linalg.eigh(np.nan_to_num(scale * precision * scale.mT))
+        spread = scale * directions / np.sqrt(sharpness)[:, None]
         mean = spread @ (spread.mT @ linear)
-
-        def refine(rows: NDArray[np.intp], level: int) -> Nodes:
-            abscissae, weights = np.polynomial.hermite_e.hermegauss(4 + level)
-            grid = np.array(list(product(range(len(weights)), repeat=k))).T
-            xs = (mean[rows] + spread[rows] @ abscissae[grid]).swapaxes(0, 1)
-            arguments = [*points[rows].T[:, :, None], *np.repeat(xs, 3, axis=0)]
-            log_determinant = np.log(sharpness[rows]).sum(axis=1, keepdims=True)
-            stretch = (abscissae[grid] ** 2).sum(0) / 2 - log_determinant / 2
-            logs = self.evaluate(*arguments)[0] + stretch
-            return normalised(arguments, logs, weights[grid].prod(axis=0))
-
-        return refine
+        abscissae, sizes = np.polynomial.hermite_e.hermegauss(4)
+        grid = np.array(list(product(range(len(sizes)), repeat=k))).T
+        xs = (mean + spread @ abscissae[grid]).swapaxes(0, 1)
+        arguments = [*points.T[:, :, None], *np.repeat(xs, 3, axis=0)]
+        logs = (
+            self._values(self.evaluate, arguments, effort) + (abscissae[grid] ** 2).sum(axis=0) / 2
+        )
+        logs += np.log(
+            sizes[grid].prod(axis=0) * scale.prod(axis=1) / np.sqrt(sharpness).prod(axis=1)[:, None]
+        )
+        weights = np.exp(logs - (log_mass := logsumexp(logs, axis=1))[:, None])
+        # Rounding moves each node a little, and what that does to the weights shows how much.
+        exact = sizes[grid].prod(axis=0) / sizes.sum() ** k
+        error = EPSILON * (np.abs(mean / scale).max(axis=(1, 2)) + 1 / sharpness[:, 0])
+        return Draws(arguments, weights, weights - exact, log_mass, error)
 
     @cached_property
-    def _coefficients(self) -> Callable[..., Array]:
+    def _coefficients(self) -> Compiled:
         form = quadratic_form(self.typed, self.variables)
         assert form is not None
-        return vectorised(self.symbols, [*form[0], *form[1]])
+        return Compiled(self.symbols, [*form[0], *form[1]])
 
 
 def quadratic_form(

@@ -11,16 +11,19 @@ from bayesgeom._algebra.field import NUMERICAL_ROUTE, Field, Quotient, expressio
 from bayesgeom._algebra.logarithms import derivatives
 from bayesgeom.errors import NoClosedForm
 from bayesgeom.models.blocks import quadratic_form
-from bayesgeom.models.laws import Density, Law, Table
+from bayesgeom.models.densities import Density
 from bayesgeom.models.standardised import standardised_moments
+from bayesgeom.models.tables import Table
 
 Tensors = tuple[np.ndarray, np.ndarray]
 
 
-def metric_and_skewness(law: Law) -> tuple[sp.Array, sp.Array]:
-    if isinstance(law, Table):
-        metric, skewness = _finite(law, Field(law.region.centre))
-        return expressions(metric), expressions(skewness)
+def of_table(law: Table) -> tuple[sp.Array, sp.Array]:
+    metric, skewness = _finite(law, Field(law.region.centre))
+    return expressions(metric), expressions(skewness)
+
+
+def of_density(law: Density) -> tuple[sp.Array, sp.Array]:
     for route in (_gaussian, _exponential, _standardised):
         try:
             if (tensors := route(law, Field(law.region.centre))) is not None:

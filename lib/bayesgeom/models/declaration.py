@@ -8,28 +8,21 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from bayesgeom._algebra.logarithms import (
-    as_branches,
-    expand_logarithms,
-    logarithm,
-    powers,
-    sampled_sign,
-)
+from bayesgeom._algebra.landmarks import own_numbers
+from bayesgeom._algebra.logarithms import as_branches, expand_logarithms, logarithm, powers
+from bayesgeom._algebra.signs import Signs
 from bayesgeom._core.region import Region
 from bayesgeom._core.symbols import distinct_symbols, exactly, in_symbols
 from bayesgeom.errors import InvalidModel
 from bayesgeom.geometry.exact import require_dimension
+from bayesgeom.models.densities import Density
 from bayesgeom.models.domains import Domain, read_conditions, read_domain, with_numbers
-from bayesgeom.models.laws import Density, Law, Table
-from bayesgeom.models.validation import (
-    MOVING_SUPPORT,
-    not_positive,
-    require_declared,
-    require_regular,
-)
+from bayesgeom.models.tables import Table
+from bayesgeom.models.validation import MOVING_SUPPORT, not_positive, require_declared
 
 MOST_TABULATED = 64
 MOST_OUTCOMES = 256
+TRIALS = 400  # points at which a density may be caught being negative
 
 
 class Declaration:
@@ -79,21 +72,24 @@ class Declaration:
         require_declared([expression], self.symbols)
         return as_branches(in_symbols(expression, self.symbols))
 
-    def table(self, probabilities: Sequence[sp.Expr], outcomes: Any) -> Law:
-        if not 2 <= len(probabilities) <= MOST_OUTCOMES:
-            count = len(probabilities)
+    def table(self, probabilities: Sequence[sp.Expr], outcomes: Any = None) -> Table:
+        """Without `outcomes`, they are the values 0, 1, … of a variable x."""
+        if not 2 <= (count := len(probabilities)) <= MOST_OUTCOMES:
             raise InvalidModel(f"a list has from 2 to {MOST_OUTCOMES} probabilities, not {count}")
-        self._region([], "the inequalities of where= hold nowhere in the box")
-        cuts = {cut for p in probabilities for cut in _positivity(p)}
-        cuts = {cut for cut in cuts if not cut.is_positive and not _implied(cut, self.domains)}
+        sign = Signs(self._region([], "the inequalities of where= hold nowhere in the box"))
+        cuts = {cut for p in probabilities for cut in _positivity(p) if sign(cut) != 1}
         region = self._region(
             sorted(cuts, key=sp.default_sort_key), "the probabilities are nowhere all positive"
         )
-        return _validated(
-            Table, probabilities, np.array(outcomes, float), region, len(self.parameters)
-        )
+        if outcomes is None:
+            values = tuple(map(sp.Integer, range(count)))
+            variables = {sp.Symbol("x"): Domain(values[0], values[-1], True, values)}
+            return Table(
+                probabilities, [(x,) for x in values], variables, region, len(self.parameters)
+            )
+        return Table(probabilities, outcomes, self.sample_space, region, len(self.parameters))
 
-    def density(self, expression: sp.Expr, logged: bool) -> Law:
+    def density(self, expression: sp.Expr, logged: bool) -> Table | Density:
         if not self.sample_space:
             raise InvalidModel("a density needs at least one variable")
         lists = [domain.values for domain in self.sample_space.values()]
@@ -103,42 +99,34 @@ class Declaration:
             return self.table([_exponential(value) if logged else value for value in at], outcomes)
 
         region = self._region([], "the inequalities of where= hold nowhere in the box")
-        rng, survey = (
+        sign = Signs(region, {x: domain.ends for x, domain in self.sample_space.items()})
+        rng, near = (
             np.random.default_rng(2),
-            np.resize(region.survey[:100], (400, len(self.domains))),
+            region.near(own_numbers([expression], region.symbols), TRIALS // 8),
         )
-        draws = [domain.draws(len(survey), rng) for domain in self.sample_space.values()]
-        points = np.column_stack([survey, *draws])
-        sign = sampled_sign(self.symbols, points)
+        survey = np.resize(
+            np.vstack([region.survey[: TRIALS // 4], near]), (TRIALS, len(self.domains))
+        )
+        points = np.column_stack(
+            [survey, *(domain.draws(TRIALS, rng) for domain in self.sample_space.values())]
+        )
         terms = sp.Add.make_args(expression)
         inside = [f.args[0] for t in terms for f in sp.Mul.make_args(t) if isinstance(f, sp.log)]
         for factor in [expression] if not logged else [a for a in inside if a.is_Add]:
-            if where := not_positive(factor, self.symbols, points):
+            if where := not_positive(factor, self.symbols, points, sign):
                 raise InvalidModel(
                     f"the density is not positive at {where}. Narrow variables= to the support, or "
                     f"parameters= and where= to the values that are valid; but {MOVING_SUPPORT}"
                 )
         log_density = expand_logarithms(expression if logged else logarithm(expression, sign), sign)
-        return _validated(
-            Density, log_density, self.sample_space, region, len(self.parameters), sign
-        )
+        return Density(log_density, self.sample_space, region, len(self.parameters), sign)
 
     def _region(self, cuts: Sequence[sp.Expr], complaint: str) -> Region:
-        spans = [domain.span for domain in self.domains.values()]
-        region = Region(list(self.domains), spans, [*self.conditions, *cuts])
+        ends = [domain.ends for domain in self.domains.values()]
+        region = Region(list(self.domains), ends, [*self.conditions, *cuts])
         if not len(region.survey):
             raise InvalidModel(f"{complaint}: no point was found with {region}")
         return region
-
-
-def _validated(kind: type[Law], *arguments: Any) -> Law:
-    try:
-        law = kind(*arguments)
-        require_regular(law)
-    except (NameError, NotImplementedError) as error:
-        first_line = str(error).splitlines()[0]
-        raise InvalidModel(f"SciPy cannot evaluate the model or its scores: {first_line}") from None
-    return law
 
 
 def _exponential(log_probability: sp.Expr) -> sp.Expr:
@@ -152,9 +140,3 @@ def _positivity(probability: sp.Expr) -> list[sp.Expr]:
     odd = sp.Mul(*(base for base, power in factors if power.is_odd))
     others = [base**2 if power.is_even else base for base, power in factors if not power.is_odd]
     return [cut.as_content_primitive()[1] for cut in (odd, *others)]
-
-
-def _implied(cut: sp.Expr, domains: Mapping[sp.Symbol, Domain]) -> bool:
-    """Whether the box already makes each factor of `cut` positive, as it does 1 − p on (0, 1)."""
-    gaps = [gap for u, box in domains.items() for gap in (u - box.lower, box.upper - u)]
-    return all(base in gaps or base.is_positive for base, _ in powers(cut))

@@ -9,7 +9,7 @@ import sympy as sp
 from numpy.typing import NDArray
 
 from bayesgeom._core.reading import Array
-from bayesgeom._core.region import Span
+from bayesgeom._core.spans import Span
 from bayesgeom._core.symbols import exactly, in_symbols
 from bayesgeom.errors import InvalidModel
 
@@ -29,6 +29,10 @@ class Domain:
     def span(self) -> Span:
         return Span(float(self.lower), float(self.upper))
 
+    @property
+    def ends(self) -> tuple[sp.Expr, sp.Expr]:
+        return self.lower, self.upper
+
     def assume(self, symbol: sp.Symbol) -> sp.Symbol:
         """A symbol of the same name that tells SymPy what this domain implies, and nothing else."""
         if self.discrete:
@@ -46,7 +50,7 @@ class Domain:
         return (lower < values) & (values < upper)
 
     def draws(self, count: int, rng: np.random.Generator) -> Array:
-        """Scattered members, for finding out the sign of an expression."""
+        """Scattered members, at which a density may be caught being negative."""
         if self.values:
             return rng.choice(np.array(self.values, dtype=float), count)
         points = self.span.point(rng.normal(size=count) * np.geomspace(0.5, 4, count))
@@ -74,6 +78,8 @@ def read_domain(
             raise InvalidModel(f"{name} has the end {end}, which is not a real number")
         return end
 
+    if isinstance(given, np.ndarray):
+        given = given.tolist()
     if isinstance(given, range):
         given = sp.Range(given.start, given.stop, given.step)
     if isinstance(given, sp.Range):
@@ -85,7 +91,7 @@ def read_domain(
     elif isinstance(given, sp.FiniteSet | set | sp.Range) and _is_short(given):
         values = tuple(sorted(map(fixed, given)))
         domain = Domain(values[0], values[-1], True, values)
-    elif given in (sp.Naturals0, sp.Naturals, sp.Integers) or (
+    elif any(given is whole for whole in (sp.Naturals0, sp.Naturals, sp.Integers)) or (
         isinstance(given, sp.Range) and given.size and abs(given.step) == 1
     ):
         domain = Domain(given.inf, given.sup, True)

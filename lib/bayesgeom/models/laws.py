@@ -1,26 +1,24 @@
-"""The two forms that a model takes inside: a table of probabilities, and a log-density."""
+"""All that inference knows of a model: its log-density, its scores, and a rule for its outcomes."""
 
-from collections.abc import Callable, Mapping, Sequence
-from functools import cache, cached_property
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple, Protocol
 
 import numpy as np
 import sympy as sp
-from numpy.typing import NDArray
 
-from bayesgeom._algebra.logarithms import (
-    Sign,
-    corners,
-    derivatives,
-    logarithm,
-    powers,
-    sampled_sign,
-)
-from bayesgeom._core.compiled import at_points, vectorised
-from bayesgeom._core.reading import Array
+from bayesgeom._core.reading import Array, Mask
 from bayesgeom._core.region import Region
-from bayesgeom.models.blocks import independent_blocks
+from bayesgeom._numerics.objectives import FreeChart, Objective
 from bayesgeom.models.domains import Domain
+
+LEVELS = 4
+
+
+class Effort(NamedTuple):
+    """A higher `level` looks harder for the mass, with finer nodes. `careful` takes more digits."""
+
+    level: int = 0
+    careful: bool = False
 
 
 class Sample(NamedTuple):
@@ -31,129 +29,90 @@ class Sample(NamedTuple):
     """
 
     weights: Array  # (r, n)
+    null: Array  # (r, n): weights that estimate the error of a mean
     derivatives: Array  # (k, r, n): the scores, then the Hessian's upper triangle; centred
     means: Array  # (k, r): what centring took away
+    noise: Array  # (k, r): the typical rounding error of each derivative
     log_mass: Array  # (r,)
+    error: Array  # (r,): of the mass
+    rounding: Array  # (r,): the part of that which more digits would remove
 
 
-SEARCHES = (1, 4)  # look for one peak, and if the mass does not add up, for several
+class Observations(NamedTuple):
+    """Rows (n, k) with their weights."""
 
-# A sample for some of the prepared points, at a level, with derivatives up to an order.
-Sampler = Callable[[NDArray[np.intp], int, int], Sample]
+    rows: Array
+    weights: Array
+
+    @property
+    def size(self) -> float:
+        return float(self.weights.sum())
 
 
-def _centred(weights: Array, values: Array, log_mass: Array) -> Sample:
+class Likelihood(NamedTuple):
+    """A log-likelihood, up to terms without parameters, and a cheap stand-in for it."""
+
+    exact: Objective
+    rough: Objective
+
+
+class Law(Protocol):
+    """The first `d` symbols of the region are the parameters, and any others are constants."""
+
+    region: Region
+    chart: FreeChart
+    d: int
+    variables: Mapping[sp.Symbol, Domain]
+    log_density: sp.Expr
+    landmarks: list[Array]  # for each symbol, the values that the formula's own numbers point to
+    outcomes: Array | None  # as rows, in the order in which a plain list counts them, if listed
+    has_moving_kink: bool
+    levels: int
+    cost: int  # about how many nodes one point needs
+
+    def contains(self, rows: Array) -> Mask:
+        """Whether each observation is in the support."""
+
+    def log_densities(self, free: Array, rows: Array) -> Array:
+        """log p for each free point (n, d) and each observation (m, k), with shape (n, m)."""
+
+    def likelihood(self, data: Observations) -> Likelihood:
+        """Of these observations."""
+
+    def sample(self, points: Array, order: int, effort: Effort) -> Sample:
+        """With the derivatives of log p up to this order."""
+
+    def blend(
+        self, points: Array, weights: Array, null: Array, level: int, others: Iterable[Array]
+    ) -> tuple[Likelihood, Objective]:
+        """The likelihood of data that are distributed as the mixture of these members; and the
+        same with its errors added, `null` among them. It is accurate at the members `others`."""
+
+    def surprise(self, points: Array, member: Array) -> Array:
+        """The mean size of a member's log-density, under each of these others."""
+
+
+def centred(
+    weights: Array, null: Array, values: Array, noise: Array, log_mass: Array, error: Array
+) -> Sample:
+    """`noise` is that of the log-density, followed by that of its derivatives, the `values`."""
     if not np.isfinite(values).all():
-        # Far in a tail the scores overflow. The mass lost with those nodes shows in the error.
+        # Far in a tail the scores overflow. The mass lost with those nodes counts as error.
         usable = np.isfinite(values).all(axis=0)
         kept = np.where(usable, weights, 0).sum(axis=1)
-        weights, values = weights * usable / kept[:, None], np.where(usable, values, 0)
-        log_mass = log_mass + np.log(kept)
+        weights, null, values = (
+            weights * usable,
+            null * usable,
+            np.where(usable, values, 0),
+        )
+        error = error + np.abs(np.log(kept))
+    weights = weights / weights.sum(axis=1, keepdims=True)  # to the last digit, or the mean is off
     means = np.einsum("krn,rn->kr", values, weights)
     values -= means[:, :, None]
-    return Sample(weights, values, means, log_mass)
+    return Sample(weights, null, values, means, noise[1:], log_mass, error + noise[0], noise[0])
 
 
-class Table:
-    """Finitely many outcomes. `outcomes` has one row for each, in the order of `probabilities`."""
-
-    levels, has_moving_kink = 2, False
-
-    def __init__(
-        self, probabilities: Sequence[sp.Expr], outcomes: Array, region: Region, d: int
-    ) -> None:
-        self.probabilities, self.outcomes, self.region, self.d = probabilities, outcomes, region, d
-        self.cost = len(probabilities)
-        sign = cache(sampled_sign(region.symbols, region.survey))
-        self.logarithms = [logarithm(p, sign) for p in probabilities]
-        self.watched = {base for p in probabilities for base, _ in powers(p)}
-        self._functions = cache(self._function)
-
-    def prepare(self, points: Array, peaks: int) -> Sampler:
-        def sample(rows: NDArray[np.intp], level: int, order: int) -> Sample:
-            values = self._functions(order)(points[rows]).reshape(len(rows), self.cost, -1)
-            weights = np.exp(values[:, :, 0])
-            mass = weights.sum(axis=1)
-            slopes = np.moveaxis(values[:, :, 1:], -1, 0)
-            return _centred(weights / mass[:, None], slopes, np.log(mass))
-
-        return sample
-
-    def log_densities(self, points: Array, rows: Array) -> Array:
-        """log p for each point (n, d) and each observation (m, k), with shape (n, m)."""
-        return self._logarithms(*points.T).T[:, self.numbers(rows)]
-
-    def numbers(self, rows: Array) -> NDArray[np.intp]:
-        """The place of each row among the outcomes, or −1."""
-        numbers = np.full(len(rows), -1)
-        for number, outcome in enumerate(self.outcomes):
-            numbers[(rows == outcome).all(axis=1)] = number
-        return numbers
-
-    @cached_property
-    def _logarithms(self) -> Callable[..., Array]:
-        return vectorised(self.region.symbols, self.logarithms)
-
-    def _function(self, order: int) -> Callable[[Array], Array]:
-        parameters = self.region.symbols[: self.d]
-        terms = [t for log in self.logarithms for t in (log, *derivatives(log, parameters, order))]
-        return at_points(self.region.symbols, terms, self.watched)
-
-
-class Density:
-    """A log-density in one or more variables."""
-
-    def __init__(
-        self,
-        log_density: sp.Expr,
-        variables: Mapping[sp.Symbol, Domain],
-        region: Region,
-        d: int,
-        sign: Sign,
-    ) -> None:
-        self.log_density, self.variables, self.region = log_density, variables, region
-        self.d, self.sign = d, sign
-        self.blocks, self.rest = independent_blocks(log_density, variables, region.symbols, sign)
-        self.levels = min((block.levels for block in self.blocks if block.levels > 2), default=2)
-        self.cost = sum(block.cost for block in self.blocks)
-        self._rest = at_points(region.symbols, [self.rest])
-
-    @cached_property
-    def has_moving_kink(self) -> bool:
-        """Whether the second derivatives hide a delta function, which no quadrature can see."""
-        parameters = self.region.symbols[: self.d]
-        continuous = [x for x, domain in self.variables.items() if not domain.discrete]
-        return any(at.has(*continuous) and at.has(*parameters) for at in corners(self.log_density))
-
-    def log_rest(self, points: Array) -> Array:
-        """The terms without a variable, such as the normalising constant."""
-        return self._rest(points)[:, 0]
-
-    def log_densities(self, points: Array, rows: Array) -> Array:
-        """log p for each point (n, d) and each observation (m, k), with shape (n, m)."""
-        values, columns = dict(zip(self.variables, rows.T, strict=True)), points.T[:, :, None]
-        with np.errstate(all="ignore"):
-            parts = [block.evaluate(*columns, *block.observed(values))[0] for block in self.blocks]
-            return np.asarray(sum(parts) + self.log_rest(points)[:, None])
-
-    def prepare(self, points: Array, peaks: int) -> Sampler:
-        refinements = [block.prepare(points, peaks) for block in self.blocks]
-        rest = self.log_rest(points)
-
-        def sample(rows: NDArray[np.intp], level: int, order: int) -> Sample:
-            parts = []
-            for block, refine in zip(self.blocks, refinements, strict=True):
-                nodes = refine(rows, min(level, block.levels - 1))
-                values = block.derivatives(self.d, order)(*nodes.arguments)
-                values = values.reshape(len(values), *nodes.weights.shape)
-                parts.append(_centred(nodes.weights, values, nodes.log_mass))
-            if len(parts) == 1:
-                return parts[0]._replace(log_mass=parts[0].log_mass + rest[rows])
-            weights, slopes, means, masses = zip(*parts, strict=True)
-            joined = np.concatenate(weights, axis=-1), np.concatenate(slopes, axis=-1)
-            return Sample(*joined, np.sum(means, 0), np.sum(masses, 0) + rest[rows])
-
-        return sample
-
-
-Law = Table | Density
+def typical(errors: Array, weights: Array) -> Array:
+    """The root mean square (k, r) of errors (k, r, n). One that is unknown is taken to be large."""
+    squares = np.where(weights > 0, weights * np.nan_to_num(errors, nan=1, posinf=1) ** 2, 0)
+    return np.asarray(np.sqrt(squares.sum(axis=-1) / weights.sum(axis=-1)))

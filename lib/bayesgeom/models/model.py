@@ -1,22 +1,29 @@
 """A statistical model: what a reader types, and the two routes to its geometry."""
 
-from collections.abc import Mapping
-from functools import cached_property
+from collections.abc import Callable, Mapping
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
 import sympy as sp
 
+from bayesgeom._algebra.field import NUMERICAL_ROUTE
 from bayesgeom._core.reading import Array
 from bayesgeom._core.region import Region
 from bayesgeom._core.symbols import in_symbols, numeric_alpha
-from bayesgeom.errors import InvalidData, InvalidModel, NoClosedForm
+from bayesgeom._numerics.tolerances import GEOMETRY
+from bayesgeom.display import tex
+from bayesgeom.errors import InvalidData, InvalidModel, NoClosedForm, NotConverged
 from bayesgeom.geometry import paths
 from bayesgeom.geometry.exact import Geometry
-from bayesgeom.geometry.pointwise import PointGeometry
-from bayesgeom.models import closed_forms, numerical
+from bayesgeom.geometry.pointwise import PointGeometry, Slopes, Values
+from bayesgeom.models import closed_forms
 from bayesgeom.models.declaration import Declaration
-from bayesgeom.models.laws import Law, Table
+from bayesgeom.models.differences import differenced
+from bayesgeom.models.laws import Law
+from bayesgeom.models.numerical import slopes_at, values_at
+from bayesgeom.models.tables import Table
+from bayesgeom.models.validation import require_mass, require_regular
 
 Domains = Mapping[sp.Symbol, Any]
 
@@ -33,11 +40,18 @@ class Model:
     Matrix([[1/(p*(1 - p))]])
     """
 
-    def __init__(self, declaration: Declaration, law: Law) -> None:
-        self.parameters = declaration.parameters
-        self.constants = declaration.constants
-        self.variables = declaration.variables
-        self.law = law
+    def __init__(self, declared: Declaration, method: Callable[..., Any], *arguments: Any) -> None:
+        self.parameters, self.constants, self.variables = (
+            declared.parameters,
+            declared.constants,
+            declared.variables,
+        )
+        self._recipe, self._law = (declared, method, *arguments), method(declared, *arguments)
+        self.law: Law = self._law
+        require_regular(self.law)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), self._recipe
 
     @classmethod
     def from_density(
@@ -51,7 +65,7 @@ class Model:
     ) -> Self:
         """The model with this density, or this probability function if the variables are counts."""
         declared = Declaration(variables, parameters, constants, where)
-        return cls(declared, declared.density(declared.read(density, "the density"), logged=False))
+        return cls(declared, Declaration.density, declared.read(density, "the density"), False)
 
     @classmethod
     def from_log_density(
@@ -66,7 +80,7 @@ class Model:
         """The same from the logarithm, with its normalising constant."""
         declared = Declaration(variables, parameters, constants, where)
         expression = declared.read(log_density, "the log-density")
-        return cls(declared, declared.density(expression, logged=True))
+        return cls(declared, Declaration.density, expression, True)
 
     @classmethod
     def from_probabilities(
@@ -82,7 +96,7 @@ class Model:
         if not np.iterable(probabilities) and not isinstance(probabilities, sp.MatrixBase):
             raise InvalidModel("the probabilities must be a list, with one for each outcome")
         table = [declared.read(p, "a probability") for p in probabilities]
-        return cls(declared, declared.table(table, np.arange(len(table))[:, None]))
+        return cls(declared, Declaration.table, table)
 
     @property
     def dimension(self) -> int:
@@ -92,29 +106,27 @@ class Model:
     @property
     def region(self) -> Region:
         """The parameters' domain, for the numerical routes."""
+        return self.numerical_law.region
+
+    @property
+    def numerical_law(self) -> Law:
+        """The law, once every constant is known to be a number."""
         if self.constants:
             name = self.constants[0]
             raise InvalidData(f"this needs a number for {name}, as in constants={{{name}: 5}}")
-        return self.law.region
+        return self.law
 
     @property
     def probabilities(self) -> list[sp.Expr]:
         """The probability of each outcome of a finite model."""
-        if not isinstance(self.law, Table):
+        if not isinstance(self._law, Table):
             raise InvalidData("this model has no short list of outcomes; see model.log_density")
-        return [self.in_own_symbols(p) for p in self.law.probabilities]
+        return [self.in_own_symbols(p) for p in self._law.probabilities]
 
     @property
     def log_density(self) -> sp.Expr:
         """The log-density, in the variables. A list of probabilities has the variable `x`."""
-        if not isinstance(self.law, Table):
-            return self.in_own_symbols(self.law.log_density)
-        variables = list(self.variables) or [sp.Symbol("x")]
-        cases = [
-            (log, sp.And(*map(sp.Eq, variables, map(sp.nsimplify, outcome))))
-            for log, outcome in zip(self.law.logarithms, self.law.outcomes, strict=True)
-        ]
-        return self.in_own_symbols(sp.Piecewise(*cases))
+        return self.in_own_symbols(self.law.log_density)
 
     @property
     def geometry(self) -> Geometry:
@@ -133,11 +145,17 @@ class Model:
 
         It is good to 1e-8 in an orthonormal frame, or `NotConverged` is raised.
         """
-        return numerical.geometry_at(self.law, self.region.validated(points))
+        array = self.region.validated(points)
+        flat = array.reshape(-1, self.dimension)
+        values = values_at(self.law, flat, persist=False)
+        self._require_accuracy(flat, values.error, "the metric and skewness")
+        return PointGeometry(
+            self.parameters, array, values, partial(Model._slopes, self, flat, values)
+        )
 
     def quickest_geometry_at(self, points: Any) -> PointGeometry:
         """The same numbers by the cheaper route, for solvers that ask again and again."""
-        if isinstance(self.law, Table) or self.dimension > 3 or not self.has_closed_form:
+        if isinstance(self._law, Table) or self.dimension > 3 or not self.has_closed_form:
             return self.geometry_at(points)
         return self.geometry.at(self.region.validated(points))
 
@@ -166,21 +184,50 @@ class Model:
         return f"Model({self._formula} on {self.law.region})"
 
     def _repr_latex_(self) -> str:
-        left = "p" if isinstance(self.law, Table) else r"\log p"
-        chart = ", ".join(map(sp.latex, self.parameters))
-        return rf"$\displaystyle {left}({chart}) = {sp.latex(self._formula)}$"
+        left = "p" if isinstance(self._law, Table) else r"\log p"
+        chart = ", ".join(map(tex, self.parameters))
+        return rf"$\displaystyle {left}({chart}) = {tex(self._formula)}$"
 
     @property
     def _formula(self) -> sp.Basic:
-        return sp.Tuple(*self.probabilities) if isinstance(self.law, Table) else self.log_density
+        return sp.Tuple(*self.probabilities) if isinstance(self._law, Table) else self.log_density
 
     @cached_property
     def _closed_form(self) -> Geometry | NoClosedForm:
+        law = self._law
         try:
-            tensors = map(self.in_own_symbols, closed_forms.metric_and_skewness(self.law))
-            return Geometry(self.parameters, *tensors, region=self.law.region)
+            tensors = (
+                closed_forms.of_table(law)
+                if isinstance(law, Table)
+                else closed_forms.of_density(law)
+            )
+            return Geometry(self.parameters, *map(self.in_own_symbols, tensors), region=law.region)
         except NoClosedForm as refusal:
             return refusal
+        except (
+            InvalidModel
+        ):  # the formulas are symmetric only through an identity that is not known
+            return NoClosedForm(f"no closed form could be confirmed; {NUMERICAL_ROUTE}")
+
+    def _slopes(self, points: Array, values: Values) -> Slopes:
+        law = self.law
+        found = differenced(law, points, values) if law.has_moving_kink else slopes_at(law, points)
+        self._require_accuracy(points, found.error, "the connection and curvature")
+        return found
+
+    def _require_accuracy(self, points: Array, errors: Array, what: str) -> None:
+        if not (failed := ~(errors <= GEOMETRY)).any():
+            return
+        require_mass(self.law, points[failed][:1])
+        error, where = errors[failed][0], self.region.describe(points[failed][0])
+        if np.isnan(error):
+            raise InvalidData(f"the metric is singular at {where}: some direction changes nothing")
+        reached = f"the error is about {error:.1g}" if error < 1 else "the integrals did not settle"
+        raise NotConverged(
+            f"{what} could not be found to {GEOMETRY:g} at {where}"
+            f": {reached}. A moment of the scores may be infinite there, the metric nearly "
+            "singular, or the density too narrow for its distance from the origin"
+        )
 
 
 def require_model(model: Any) -> Model:

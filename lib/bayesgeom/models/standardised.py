@@ -18,9 +18,10 @@ import sympy as sp
 from sympy.functions.elementary.hyperbolic import HyperbolicFunction
 
 from bayesgeom._algebra.field import Field, Quotient
-from bayesgeom._algebra.logarithms import Sign, derivatives, expand_logarithms, logarithm
+from bayesgeom._algebra.logarithms import derivatives, expand_logarithms, logarithm
+from bayesgeom._algebra.signs import Sign
 from bayesgeom.errors import NoClosedForm
-from bayesgeom.models.laws import Density
+from bayesgeom.models.densities import Density
 
 # Spaces in the names keep them apart from any symbol of the reader's.
 _Y, _T, _L = (sp.Symbol(name, real=True) for name in (" y", " t", " log(1+U)"))
@@ -91,35 +92,15 @@ def _substituted(
     terms: list[sp.Expr], old: sp.Symbol, new: sp.Expr, log_stretch: sp.Expr, sign: Sign
 ) -> list[sp.Expr]:
     """The log-density and scores in a new variable, with each odd power of it an exponential."""
-    formal_sign = _formal(sign)
 
     def power(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
         if exponent.is_Integer or not (base.has(_Y) or exponent.has(_Y)):
             return base**exponent
-        return sp.exp(exponent * logarithm(base, formal_sign), evaluate=False)
+        return sp.exp(exponent * logarithm(base, sign), evaluate=False)
 
-    changed = [expand_logarithms(term.xreplace({old: new}), formal_sign) for term in terms]
+    changed = [expand_logarithms(term.xreplace({old: new}), sign) for term in terms]
     changed = [term.replace(sp.Pow, power) for term in changed]
     return [changed[0] + log_stretch, *changed[1:]]
-
-
-def _formal(sign: Sign) -> Sign:
-    """Extend `sign` to our own symbols, which its sample does not cover."""
-
-    def extended(expression: sp.Expr) -> int:
-        if not expression.has(_Y, _V, *_FORMAL):
-            return sign(expression)
-        signs = {
-            sign(
-                expression.xreplace(dict.fromkeys((_Y, _T), y)).xreplace(
-                    dict.fromkeys((_U, _V), sp.exp(y))
-                )
-            )
-            for y in map(sp.Rational, ("-7/3", "1/7", "9/4"))
-        }
-        return signs.pop() if len(signs) == 1 else 0
-
-    return extended
 
 
 def _ways_to_cut(terms: list[sp.Expr], sign: Sign) -> Iterator[list[list[sp.Expr]]]:
@@ -196,7 +177,7 @@ def _in_formal_symbols(term: sp.Expr, field: Field, sign: Sign) -> sp.Expr | Non
 
     def log(argument: sp.Expr) -> sp.Expr:
         factored = field(argument).expression() if argument.has(_U) else argument
-        return logarithm(factored, _formal(sign)).xreplace({sp.log(_U): _T, sp.log(1 + _U): _L})
+        return logarithm(factored, sign).xreplace({sp.log(_U): _T, sp.log(1 + _U): _L})
 
     term = term.replace(sp.exp, exponential).replace(sp.log, log)
     quotient = field(field(term).expression().xreplace({1 + _U: 1 / _W}))

@@ -6,14 +6,18 @@ import numpy as np
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
-from bayesgeom._algebra.logarithms import powers
-from bayesgeom._core.compiled import vectorised
+from bayesgeom._algebra.logarithms import derivatives
+from bayesgeom._algebra.signs import Sign
+from bayesgeom._core.compiled import Compiled
 from bayesgeom._core.reading import Array
+from bayesgeom._numerics.tolerances import GEOMETRY, KNOWN, MEAN_SCORE, REDUNDANT, SIGNIFICANT
 from bayesgeom.errors import InvalidModel, NotConverged
-from bayesgeom.models.laws import SEARCHES, Density, Law
-from bayesgeom.models.numerical import whitened
+from bayesgeom.models.densities import Density
+from bayesgeom.models.laws import Effort, Law
+from bayesgeom.models.numerical import batches, whitened
 
-MOVING_SUPPORT = "a model whose support moves with a parameter is not regular"
+MOVING_SUPPORT = "a support that moves with a parameter is beyond this library"
+CENTRAL, OUTLYING = 6, 12  # points at which a new model is tested
 
 
 def require_declared(expressions: Iterable[sp.Expr], symbols: Sequence[sp.Symbol]) -> None:
@@ -29,83 +33,87 @@ def require_declared(expressions: Iterable[sp.Expr], symbols: Sequence[sp.Symbol
         raise InvalidModel("the model has a value that is not a real number")
 
 
-def not_positive(density: sp.Expr, symbols: Sequence[sp.Symbol], points: Array) -> str | None:
-    """A point where it is not, in words. Going by factors, underflow is not taken for zero."""
-    factors = [(base, power) for base, power in powers(density) if not base.is_positive]
-    factors = [(base, power) for base, power in factors if not isinstance(base, sp.gamma)]
-    signs = [sp.sign(base) ** power for base, power in factors if not power.is_even]
-    zeros = [
-        sp.Piecewise(*((int(value != 0), when) for value, when in base.args))
-        for base, _ in factors
-        if isinstance(base, sp.Piecewise)
+def not_positive(
+    density: sp.Expr, symbols: Sequence[sp.Symbol], points: Array, sign: Sign
+) -> str | None:
+    """A point where it is seen not to be, in words. Underflow is not taken for zero."""
+    factors = sp.Mul.make_args(density)
+    roots = [f.base for f in factors if f.is_Pow and not f.exp.is_integer and f.exp.is_number]
+    stepped = [f for f in factors if f.has(sp.Piecewise)]
+    doubtful = [
+        sp.Mul(*(f for f in factors if sign(f) != 1 or f in stepped)),
+        *(b for b in roots if sign(b) != 1),
     ]
-    if not signs:
+    if doubtful == [1]:
         return None
-    function = vectorised(symbols, [*(base for base, _ in factors), sp.Mul(*signs), sp.Mul(*zeros)])
-    *bases, sign, present = function(*points.T)
-    # (−1) to a fractional power is NaN, and so is the sign of a base that overflowed.
-    bad = (present == 0) | (sign < 0) | (np.isnan(sign) & (np.array(bases) < 0).any(axis=0))
+    signs = Compiled(symbols, [sp.sign(term, evaluate=False) for term in doubtful])
+    values, errors = signs.checked(
+        list(points.T), lambda v, e, _: ~((v != 0) & (e < 1)).all(axis=0)
+    )
+    bad = (((values < 0) | ((values == 0) & bool(stepped))) & (errors < 1)).any(axis=0)
     if not bad.any():
         return None
     return ", ".join(f"{u} = {x:.4g}" for u, x in zip(symbols, points[bad][0], strict=True))
 
 
-def require_regular(law: Law) -> None:
-    """At several points: mass 1, scores of mean 0, and a metric that is not always singular."""
-    try:
-        _require_regular(law, SEARCHES[0])
-    except (InvalidModel, NotConverged):
-        _require_regular(law, SEARCHES[1])
-
-
-def _require_regular(law: Law, peaks: int) -> None:
-    points = law.region.samples[:: 4 if isinstance(law, Density) else 1]
-    rows, settled = np.arange(len(points)), np.zeros(len(points), dtype=bool)
-    previous, regular = np.full(len(points), np.nan), False
-    with np.errstate(all="ignore"):
-        sampler = law.prepare(points, peaks)
-        for level in range(law.levels):
-            sample = sampler(rows, level, 1)
-            mass, change = np.exp(sample.log_mass), np.abs(sample.log_mass - previous[rows])
-            right = np.abs(sample.log_mass) < 1e-8
-            wrong = ~right & (change < 1e-2 * np.minimum(np.abs(sample.log_mass), 1e-4))
-            if wrong.any():
+def require_mass(law: Law, points: Array) -> Array:
+    """Refuse a mass that is seen not to be 1. Returns the logarithms, 0 where 1 was confirmed."""
+    logs = np.zeros(len(points))
+    for rows in batches(law, len(points)):
+        for level in range(2):  # the second looks harder for mass that the first may have missed
+            with np.errstate(all="ignore"):
+                sample = law.sample(points[rows], 0, Effort(level))
+            wrong = np.abs(sample.log_mass) > np.maximum(GEOMETRY, SIGNIFICANT * sample.error)
+            if level and (wrong := wrong & (sample.error < KNOWN)).any():
                 where = law.region.describe(points[rows][wrong][0])
-                raise InvalidModel(
-                    f"the total mass is {mass[wrong][0]:.10g}, not 1, at {where}{_over(law)}"
-                )
-            root, _, novelty = whitened(sample, law.d)
-            regular |= bool((novelty[right] > 1e-9).any())
-            if isinstance(law, Density) and law.has_moving_kink:
-                _require_continuous(law, points[rows][right], sample.means[:, right], root[right])
-            previous[rows], settled[rows] = sample.log_mass, right
-            if not len(rows := rows[~right]):
+                over = "".join(f", for {x} in {domain}" for x, domain in law.variables.items())
+                with np.errstate(over="ignore"):
+                    mass = np.exp(sample.log_mass[wrong][0])
+                raise InvalidModel(f"the total mass is {mass:.10g}, not 1, at {where}{over}")
+            logs[rows] = np.where(np.abs(sample.log_mass) < GEOMETRY, 0, sample.log_mass)
+            if not len(rows := rows[logs[rows] != 0]):
                 break
-    if len(rows) and not (previous[rows] < 5).all():
-        where = law.region.describe(points[rows][~(previous[rows] < 5)][0])
-        raise InvalidModel(f"the total mass is infinite or undefined, not 1, at {where}")
-    if not settled.any():
+    return logs
+
+
+def require_regular(law: Law) -> None:
+    """Mass 1 near the centre, far out and where the formula's numbers point; scores of mean 0;
+    and a metric that is not always singular."""
+    region = law.region
+    central = region.samples[:: -(-len(region.samples) // CENTRAL)]
+    logs = require_mass(law, central)
+    if logs.all():
+        where = region.describe(central[0])
+        if not np.abs(logs[0]) < 1:
+            raise InvalidModel(f"the total mass is infinite or undefined, not 1, at {where}")
         raise NotConverged(
-            f"the total mass could not be confirmed; it is about {np.exp(previous[0]):.6g}"
-            f" at {law.region.describe(points[0])}"
+            f"the total mass could not be confirmed; it is about {np.exp(logs[0]):.6g} at {where}"
         )
-    if not regular:
+    outlying = np.vstack([region.near(law.landmarks, OUTLYING), region.survey[50:400:100]])
+    require_mass(law, outlying[:: 1 + law.cost // 10_000])
+    with np.errstate(all="ignore"):
+        sample = law.sample(points := central[logs == 0], 1, Effort())
+        root, _, novelty = whitened(sample, law.d)
+    if isinstance(law, Density) and law.has_moving_kink:
+        rest = Compiled(region.symbols, derivatives(law.rest, region.symbols[: law.d], 1))
+        if (
+            np.abs(sample.means.T + rest.precise(points))
+            > MEAN_SCORE * np.linalg.norm(root, axis=2)
+        ).any():
+            raise InvalidModel(
+                "the scores do not have mean zero: the density jumps at a place that moves with a "
+                "parameter, so the model is not regular"
+            )
+    if not (novelty > REDUNDANT).any() and not _sometimes_regular(law, outlying):
         raise InvalidModel(
             "the parameters are redundant: some change in them leaves the distribution as it is, "
             "so the metric is singular everywhere. Fix one, or merge those that occur together"
         )
 
 
-def _over(law: Law) -> str:
-    variables = law.variables.items() if isinstance(law, Density) else ()
-    return "".join(f", for {x} in {domain}" for x, domain in variables)
-
-
-def _require_continuous(law: Density, points: Array, means: Array, root: Array) -> None:
-    slopes = [law.rest.diff(u) for u in law.region.symbols[: law.d]]
-    drift = means + vectorised(law.region.symbols, slopes)(*points.T)
-    if (np.abs(drift.T) > 1e-3 * np.linalg.norm(root, axis=2)).any():
-        raise InvalidModel(
-            "the scores do not have mean zero: the density jumps at a place that moves with a "
-            f"parameter, and {MOVING_SUPPORT}"
-        )
+def _sometimes_regular(law: Law, points: Array) -> bool:
+    with np.errstate(all="ignore"):
+        sample = law.sample(points, 1, Effort())
+        root, _, novelty = whitened(sample, law.d)
+        clear = (np.einsum("rii->ri", root) * REDUNDANT > sample.noise.T).all(axis=1)
+    return bool(((novelty > REDUNDANT) & clear & (sample.error < GEOMETRY)).any())

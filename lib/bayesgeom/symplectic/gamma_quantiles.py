@@ -4,10 +4,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from bayesgeom._core.reading import Array
+from bayesgeom._core.reading import Array, Rows
+from bayesgeom._numerics.rule import Layout, Rule
+from bayesgeom._numerics.tolerances import MOMENT_DEPTH, ROUNDING
 from bayesgeom.errors import NotConverged
 
-_NODES, _WEIGHTS = special.roots_laguerre(48)
+_SMALLEST = 1e-280  # below this, SciPy's tail probabilities lose their digits
 
 
 def quantile_map(x: Array, shape: Array, larger_shape: Array) -> Array:
@@ -29,15 +31,20 @@ def quantile_map(x: Array, shape: Array, larger_shape: Array) -> Array:
 
 def _log_tail(x: Array, a: Array, upper: NDArray[np.bool_]) -> tuple[Array, Array]:
     """The logarithm of a tail's probability, and that probability over the density of log x."""
-    log_density, slope = a * np.log(x) - x - special.gammaln(a), x - a
-    far = ((np.abs(slope) > 4 * np.sqrt(np.maximum(a, x))) | (x < 1e-17 * a)) & (upper == (x > a))
-    # Far out, SciPy's tail underflows. There log x has nearly an exponential tail.
-    s = _NODES / slope[far, None]
-    bend = np.exp(-x[far, None] * (np.expm1(s) - s))
-    log_tail, ratio = np.empty(x.shape), np.empty(x.shape)
-    ratio[far] = bend @ _WEIGHTS / np.abs(slope[far])
-    log_tail[far] = log_density[far] + np.log(ratio[far])
-    near = np.where(upper, special.gammaincc(a, x), special.gammainc(a, x))[~far]
-    log_tail[~far] = np.log(near)
-    ratio[~far] = np.exp(log_tail[~far] - log_density[~far])
+    log_density = a * np.log(x) - x - special.gammaln(a)
+    tail = np.where(upper, special.gammaincc(a, x), special.gammainc(a, x))
+    log_tail = np.array(np.log(tail.clip(_SMALLEST)))
+    ratio = np.array(np.exp(np.where(tail < _SMALLEST, 0, log_tail - log_density)))
+    if (far := tail < _SMALLEST).any():
+        # There log x has nearly an exponential tail, of this slope.
+        start, slope = x[far, None], (x - a)[far, None]
+
+        def fall(u: Array, rows: Rows) -> tuple[Array, float]:
+            s = MOMENT_DEPTH * u / slope[rows]
+            return -MOMENT_DEPTH * u - start[rows] * (np.expm1(s) - s), 0
+
+        with np.errstate(all="ignore"):
+            mass = np.exp(Rule(fall, Layout.unit(len(slope)), ROUNDING).log_mass)
+        ratio[far] = MOMENT_DEPTH * mass / np.abs(slope[:, 0])
+        log_tail[far] = log_density[far] + np.log(ratio[far])
     return log_tail, ratio

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from scipy.linalg import expm, logm, solve_triangular
 
-from bayesgeom._core.reading import Array, finite_array
-from bayesgeom.display import escape
+from bayesgeom._core.reading import Array, names_in, table_rows
+from bayesgeom.display import Result, numbers
 from bayesgeom.errors import InvalidData
 from bayesgeom.symplectic import inputs
 
@@ -27,7 +27,8 @@ def gaussian_update(
     """Update N(prior_mean, prior_covariance) by rows drawn from N(design @ μ, noise_covariance).
 
     A scalar noise is that variance on each component. A flat list is one row, unless rows have
-    length 1. Momentum starts as N(0, inverse of prior_covariance).
+    length 1. Labelled input is matched by name, and a masked reading is a missing one. Momentum
+    starts as N(0, inverse of prior_covariance).
 
     The default map is Noda's, z′ = (μ_N, 0) + S(z − (μ₀, 0)). It is the flow of one harmonic
     oscillator for each mode, and does not depend on the chart. Successive maps carry a cloud of
@@ -47,22 +48,48 @@ def gaussian_update(
         raise InvalidData(
             "centre_on_data places an oscillator, and the composable map has none; ask for one only"
         )
-    mean = inputs.vector(prior_mean, "prior_mean")
-    root = inputs.covariance_root(prior_covariance, "prior_covariance", len(mean))
-    matrix = np.eye(len(mean)) if design is None else inputs.rows(design, "design", len(mean))
+    names = names_in(prior_mean, prior_covariance, design)
+    mean = inputs.vector(prior_mean, "prior_mean", names)
+    root = inputs.covariance_root(prior_covariance, "prior_covariance", len(mean), names)
+    matrix = np.eye(len(mean)) if design is None else table_rows(design, "design", names, len(mean))
     if not (m := len(matrix)):
         raise InvalidData("design has no rows; for no data, give no observations")
-    noise = finite_array(noise_covariance, "noise_covariance")
+    readings = names if design is None else names_in(design.T) if hasattr(design, "columns") else []
+    readings = readings or names_in(noise_covariance)
     noise_root = inputs.covariance_root(
-        noise if noise.ndim else noise[None], "noise_covariance", m if noise.ndim else 1
+        noise_covariance, "noise_covariance", m if np.ndim(noise_covariance) else 1, readings
     )
+    data = table_rows(observations, "observations", readings, m, gaps=True)
     oscillator = SpringUpdate if centre_on_data else OscillatorUpdate
     kind = TriangularUpdate if composable else oscillator
     with inputs.in_range("the observations, design and covariances"):
-        return kind(mean, root, inputs.rows(observations, "observations", m), noise_root, matrix)
+        if not np.isnan(data).any():
+            return kind(mean, root, data, noise_root, matrix)
+        present, whitened, log_stretch = _without_gaps(data, noise_root, matrix)
+        update = kind(mean, root, present, np.eye(1), whitened)
+        update.log_evidence -= log_stretch
+        return update
 
 
-class GaussianUpdate(ABC):
+def _without_gaps(data: Array, noise_root: Array, design: Array) -> tuple[Array, Array, float]:
+    """The readings that are present as one long row with standard noise; its design; and the
+    logarithm of the Jacobian of that change."""
+    root = noise_root * np.eye(len(design)) if len(noise_root) == 1 else noise_root
+    readings, designs, log_stretch = [], [], 0.0
+    for seen in filter(np.any, np.unique(present := ~np.isnan(data), axis=0)):
+        rows, factor = (
+            data[(present == seen).all(axis=1)][:, seen],
+            np.asarray(np.linalg.qr(root[seen].T, mode="r")).T,
+        )
+        readings.append(solve_triangular(factor, rows.T, lower=True).T.ravel())
+        designs += [solve_triangular(factor, design[seen], lower=True)] * len(rows)
+        log_stretch += len(rows) * np.log(np.abs(np.diag(factor))).sum()
+    if not readings:
+        return data[:0], design, 0
+    return np.concatenate(readings)[None], np.vstack(designs), log_stretch
+
+
+class GaussianUpdate(Result, ABC):
     """`mean`, `covariance` and `log_evidence` are the usual posterior quantities.
 
     They are computed in *modes*: with Λ₀ = LLᵀ, the SVD of the whitened design times L gives
@@ -140,12 +167,8 @@ class GaussianUpdate(ABC):
         return np.concatenate([self.prior_mean + q, p], axis=-1)
 
     def __repr__(self) -> str:
-        with np.printoptions(precision=6, threshold=8, suppress=False):
-            spread = np.sqrt(np.diag(self.covariance))
-            return f"Gaussian update to mean {self.mean}, standard deviation {spread}"
-
-    def _repr_markdown_(self) -> str:
-        return escape(repr(self))
+        spread = np.sqrt(np.diag(self.covariance))
+        return f"Gaussian update to mean {numbers(self.mean)}, standard deviation {numbers(spread)}"
 
 
 class OscillatorUpdate(GaussianUpdate):

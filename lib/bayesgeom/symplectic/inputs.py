@@ -1,24 +1,24 @@
 """Reading vectors, covariances and points of phase space."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
 import numpy as np
 
-from bayesgeom._core.reading import Array, finite_array
+from bayesgeom._core.reading import Array, finite_array, labelled_array, labelled_matrix, names_in
 from bayesgeom.errors import InvalidData
 
 
-def vector(values: Any, name: str) -> Array:
-    array = np.atleast_1d(finite_array(values, name))
+def vector(values: Any, name: str, names: Sequence[Any] = ()) -> Array:
+    array = np.atleast_1d(labelled_array(values, name, names))
     if array.ndim != 1 or not len(array):
         raise InvalidData(f"{name} must be a number or a flat list, not of shape {array.shape}")
     return array
 
 
-def square(values: Any, name: str, size: int | None = None) -> Array:
-    matrix = finite_array(values, name)
+def square(values: Any, name: str, size: int | None = None, names: Sequence[Any] = ()) -> Array:
+    matrix = labelled_matrix(values, name, names or names_in(values), names)
     matrix = matrix.reshape(1, 1) if matrix.size == 1 and matrix.ndim < 2 else matrix
     size = size or (matrix.shape[0] if matrix.ndim else 1)
     if matrix.shape != (size, size):
@@ -39,18 +39,10 @@ def roots(matrices: Array, name: str) -> Array:
     raise InvalidData(f"{name} is not positive definite")
 
 
-def covariance_root(values: Any, name: str, size: int | None = None) -> Array:
-    return roots(square(values, name, size), name)
-
-
-def rows(values: Any, name: str, length: int) -> Array:
-    """A table with rows of `length`. A flat list is one row, unless rows have length 1."""
-    array = finite_array(values, name)
-    if array.ndim < 2 and (length == 1 or array.size in (0, length)):
-        return array.reshape(-1, length)
-    if array.ndim != 2 or array.shape[1] != length:
-        raise InvalidData(f"{name} must have rows of length {length}, not shape {array.shape}")
-    return array
+def covariance_root(
+    values: Any, name: str, size: int | None = None, names: Sequence[Any] = ()
+) -> Array:
+    return roots(square(values, name, size, names), name)
 
 
 def phase_points(z: Any, d: int) -> tuple[Array, Array]:

@@ -1,18 +1,22 @@
 """Any one-parameter Bayes update as a Hamiltonian flow, along prior × likelihood^t."""
 
 from collections.abc import Callable, Iterator
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from bayesgeom._core.reading import Array, finite_array
-from bayesgeom.display import escape
-from bayesgeom.errors import InvalidData, NotConverged
+from bayesgeom._core.compiled import quietly
+from bayesgeom._core.reading import Array, Rows, finite_array
+from bayesgeom._numerics.locate import Anchor, every_peak
+from bayesgeom._numerics.rule import Layout, Rule
+from bayesgeom._numerics.tolerances import POSTERIOR_DEPTH, TRANSPORT, TRANSPORT_DEPTHS
+from bayesgeom.display import Result
+from bayesgeom.errors import InvalidData, NoEstimate, NotConverged
 from bayesgeom.symplectic import inputs
 from bayesgeom.symplectic.profiles import Profiles
-from bayesgeom.symplectic.tails import Tempered
 
+MOST_PEAKS = 16
 _POINTS_AT_ONCE = 5_000
 
 
@@ -22,8 +26,9 @@ def tempered_update(
     """The flow from a proper prior to its posterior, on the interval `support`.
 
     Each function takes one number and returns one, and may lack its normalising constant. Both
-    must be finite and continuous, and the log-likelihood must have a finite prior mean. A spike
-    that leaves no trace in the logarithm around it can be missed.
+    must be finite and continuous. A spike that leaves no trace in the logarithm around it can be
+    missed. If the log-likelihood has no finite prior mean, as for a Cauchy prior and normal data,
+    the flow sets off at infinite speed; but it exists, and so does the evidence.
 
     >>> line = (-np.inf, np.inf)
     >>> update = tempered_update(lambda q: -q**2 / 2, lambda q: -1.5 * (q - 2) ** 2, line)
@@ -33,26 +38,40 @@ def tempered_update(
     return TemperedUpdate(Profiles(log_prior, log_likelihood, support))
 
 
-class TemperedUpdate:
+class TemperedUpdate(Result):
     """Times t run from 0 to 1, and broadcast against the points.
 
     `log_evidence` is the logarithm of the likelihood's mean under the normalised prior.
     """
 
+    @quietly
     def __init__(self, profiles: Profiles) -> None:
-        self._profiles, self._line = profiles, profiles.line
-        self._prior, self._posterior = Tempered(profiles, 0), Tempered(profiles, 1)
-        self.log_evidence = self._posterior.log_mass - self._prior.log_mass
+        self._profiles, self._span = profiles, profiles.span
+        self._rules: dict[tuple[float, int], Rule] = {}
+        origin = Anchor(np.zeros(1), np.ones(1), np.zeros(1))
+        self._peaks = every_peak(profiles.integrand(1, 0), [origin], MOST_PEAKS)
+        places, weights, _ = (prior := self._rule(0, TRANSPORT_DEPTHS[0])).nodes()
+        profiles.require_finite(
+            1, places[weights > np.exp(-POSTERIOR_DEPTH)][:: 1 + len(places) // 100]
+        )
+        fits = every_peak(profiles.integrand(0, 1), self._peaks[:1], MOST_PEAKS)
+        self._fits = [peak for peak in fits if not np.isnan(peak.height[0])]
+        self.log_evidence = float(
+            self._rule(1, TRANSPORT_DEPTHS[0]).log_mass[0] - prior.log_mass[0]
+        )
 
+    @quietly
     def transport(self, q: Any, t: Any = 1) -> Array:
         """The point with the same quantile at time t as q has under the prior."""
         start, times = self._read(finite_array(q, "q"), t, "q")
         end = np.empty(start.shape)
-        for where, path in self._stages(times):
-            end.flat[where] = path.place(self._prior.log_odds(start.flat[where]))
-        with inputs.in_range("the transported points"):
-            return self._line.point(end)
+        for where, _, _, places in self._stages(start, times):
+            end.flat[where] = self._span.point(places)
+        if not np.isfinite(end).all():
+            raise InvalidData("the transported points overflow; rescale them")
+        return end
 
+    @quietly
     def flow(self, z: Any, t: Any = 1) -> Array:
         """The flow of H = pv + ∂v/∂q on points z = (q, p) of shape (..., 2).
 
@@ -61,36 +80,88 @@ class TemperedUpdate:
         q, p = inputs.phase_points(z, 1)
         starts, times = self._read(q[..., 0], t, "the position")
         momenta, moved = np.broadcast_to(p[..., 0], starts.shape), np.empty((starts.size, 2))
-        for where, path in self._stages(times):
-            start = starts.flat[where]
-            end = path.place(self._prior.log_odds(start))
+        for where, prior, path, ends in self._stages(starts, times):
+            (before, graph), (after, new_graph) = (
+                self._graph(prior, starts.flat[where]),
+                self._graph(path, ends),
+            )
             # The height above the graph is a covector, so it shrinks as the map stretches.
-            height = momenta.flat[where] - self._prior.score(start)
-            with np.errstate(over="ignore", invalid="ignore"):
-                height *= np.exp(path.log_density(end) - self._prior.log_density(start))
-            moved[where] = np.column_stack([self._line.point(end), path.score(end) + height])
+            height = (momenta.flat[where] - graph) * np.exp(after - before)
+            moved[where] = np.column_stack([self._span.point(ends), new_graph + height])
         if not np.isfinite(moved).all():
             raise NotConverged("a momentum overflows, because the map squeezes so hard there")
         return moved.reshape(*starts.shape, 2)
 
+    @quietly
     def __repr__(self) -> str:
-        lower, median, upper = self._line.point(self._posterior.place(np.log([1 / 3, 1, 3])))
+        lower, median, upper = self._span.point(
+            self._rule(1, TRANSPORT_DEPTHS[0]).place(np.log([1 / 3, 1, 3]))[0]
+        )
         return f"Tempered update to median {median:z.6g}, quartiles {lower:z.6g} and {upper:z.6g}"
 
-    def _repr_markdown_(self) -> str:
-        return escape(repr(self))
+    def _graph(self, rule: Rule, free: Array) -> tuple[Array, Array]:
+        """log ρ as a density of q, and its derivative in q."""
+        (height, slope), stretch = rule.log_density(free), self._span.log_gaps(free)[2]
+        return height - stretch, (slope - self._span.bend(free)) * np.exp(-stretch)
 
     def _read(self, q: Array, t: Any, name: str) -> tuple[Array, Array]:
-        outside = (q <= self._line.lower) | (q >= self._line.upper)
+        outside = (q <= self._span.lower) | (q >= self._span.upper)
         if outside.any():
             raise InvalidData(f"{name} is {q[outside][0]:g}, which is not inside the support")
-        s, times = np.broadcast_arrays(self._line.free(q), inputs.fractions(t, q.shape)[..., 0])
-        return s, times
+        free, times = np.broadcast_arrays(self._span.free(q), inputs.fractions(t, q.shape)[..., 0])
+        return free, times
 
-    def _stages(self, times: Array) -> Iterator[tuple[NDArray[np.intp], Tempered]]:
-        """Flat indices that share a time, with the distribution at that time."""
+    def _stages(self, starts: Array, times: Array) -> Iterator[tuple[Rows, Rule, Rule, Array]]:
+        """Flat indices that share a time; the prior, the distribution then, and the ends."""
         for time in np.unique(times):
-            path = self._posterior if time == 1 else Tempered(self._profiles, time)
-            where = np.flatnonzero(times == time)
-            for start in range(0, len(where), _POINTS_AT_ONCE):
-                yield where[start : start + _POINTS_AT_ONCE], path
+            rows, paths = np.flatnonzero(times == time), cache(partial(self._rule, time))
+            for where in np.array_split(rows, 1 + len(rows) // _POINTS_AT_ONCE):
+                for depth in TRANSPORT_DEPTHS:
+                    odds, error = (prior := self._rule(0, depth)).log_odds(starts.flat[where])
+                    if (error < TRANSPORT).all() and (
+                        (found := paths(depth).place(odds))[1] < TRANSPORT
+                    ).all():
+                        yield where, prior, paths(depth), found[0]
+                        break
+                else:
+                    raise InvalidData(
+                        "a position is so far out that its tail probability cannot be found"
+                    )
+
+    def _rule(self, t: float, depth: int) -> Rule:
+        """For prior × likelihood^t. The two ends of the path are kept."""
+        if (t, depth) in self._rules:
+            return self._rules[t, depth]
+        log_f = self._profiles.integrand(1, t)
+        anchors = every_peak(log_f, self._peaks + self._fits, MOST_PEAKS) if t else self._peaks
+        origin = np.zeros((1, 1))
+        if not (found := not np.isnan([anchor.height for anchor in anchors]).all()):
+            anchors = [Anchor(origin[0], origin[0] + 1, log_f(origin, origin[0].astype(int))[0][0])]
+        layout = Layout.on_mass(log_f, anchors, origin[:, :0], depth, thorough=t in (0, 1))
+        if layout.diverges[0] and t:
+            raise NoEstimate("the posterior is improper: the likelihood grows too fast at an end")
+        if layout.diverges[0]:
+            raise InvalidData(
+                "the prior is not proper. (log_prior must be the density's logarithm.)"
+            )
+        if (
+            not (rule := Rule(log_f, layout, TRANSPORT / 10_000, relative=True)).error[0]
+            < TRANSPORT
+        ):
+            beyond = (
+                layout.ends
+                + np.diff(layout.ends) * np.array([-1, 1]) * np.geomspace(1e-3, 1, 4)[:, None]
+            )
+            for which in range(1 + bool(t)):
+                self._profiles.require_finite(
+                    which, np.concatenate([origin[0], rule.worst, *beyond[:, layout.drift[0] > 0]])
+                )
+            fault = (
+                "too rough or noisy to follow" if found else "too narrow for floating-point numbers"
+            )
+            raise NotConverged(
+                f"near {self._span.point(np.append(rule.worst, 0))[0]:g} the density is {fault}"
+            )
+        if t in (0, 1):
+            self._rules[t, depth] = rule
+        return rule

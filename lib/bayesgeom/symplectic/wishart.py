@@ -2,11 +2,20 @@
 
 from typing import Any, NamedTuple
 
-import mpmath
 import numpy as np
+from flint import arb
 
-from bayesgeom._core.reading import Array, finite_array
-from bayesgeom.display import escape
+from bayesgeom._core.compiled import BITS
+from bayesgeom._core.operations import precision
+from bayesgeom._core.reading import (
+    Array,
+    finite_array,
+    labelled_array,
+    labelled_matrix,
+    names_in,
+    table_rows,
+)
+from bayesgeom.display import Result, numbers
 from bayesgeom.errors import InvalidData
 from bayesgeom.symplectic import inputs
 from bayesgeom.symplectic.gamma_quantiles import quantile_map
@@ -26,7 +35,7 @@ def normal_inverse_wishart_update(
 ) -> "WishartUpdate":
     """Update Σ ~ inverse-Wishart(nu, scale) and μ ~ N(mean, Σ/kappa) by rows drawn from N(μ, Σ).
 
-    A flat list is one row, unless rows have length 1.
+    A flat list is one row, unless rows have length 1. Labelled input is matched by name.
 
     >>> update = normal_inverse_wishart_update(0, 1, 4, 2, [1, 2, 4])
     >>> update.mean, update.kappa, update.nu, update.scale.round(6)
@@ -34,19 +43,20 @@ def normal_inverse_wishart_update(
     >>> np.round(update.transport(0.5, 0.75), 6)
     array([2.158486, 2.002333])
     """
-    centre = inputs.vector(mean, "mean")
+    names = names_in(mean, scale)
+    centre = inputs.vector(mean, "mean", names)
     d = len(centre)
-    root = _upper_roots(inputs.square(scale, "scale", d), "scale")
+    root = _upper_roots(inputs.square(scale, "scale", d, names), "scale")
     prior = _Belief(centre, _above(kappa, "kappa", 0), _above(nu, "nu", d - 1), root)
     with inputs.in_range("the observations and the prior"):
-        return WishartUpdate(prior, inputs.rows(observations, "observations", d))
+        return WishartUpdate(prior, table_rows(observations, "observations", names, d), names)
 
 
-class WishartUpdate:
+class WishartUpdate(Result):
     """`mean`, `kappa`, `nu` and `scale` are the posterior's; `log_evidence` is the data's."""
 
-    def __init__(self, prior: _Belief, data: Array) -> None:
-        self._prior, self._size = prior, len(data)
+    def __init__(self, prior: _Belief, data: Array, names: list[Any]) -> None:
+        self._prior, self._size, self._names = prior, len(data), names
         self._average = data.mean(axis=0) if len(data) else prior.mean
         self._scatter_root = np.asarray(np.linalg.qr(data - self._average, mode="r"))
         self.mean, self.kappa, self.nu, root = self._tempered(1)
@@ -62,7 +72,10 @@ class WishartUpdate:
         time = inputs.fractions(t, ())
         if time.size != 1:
             raise InvalidData(f"t must be one number, not of shape {time.shape}")
-        means, matrices = finite_array(mu, "mu"), finite_array(covariance, "covariance")
+        means, matrices = (
+            labelled_array(mu, "mu", self._names),
+            labelled_matrix(covariance, "covariance", self._names, self._names),
+        )
         d = len(self.mean)
         plain = d == 1 and (matrices.shape[-2:] != (1, 1) or means.shape == matrices.shape)
         if plain:
@@ -80,14 +93,8 @@ class WishartUpdate:
         return (means[..., 0], matrices[..., 0, 0]) if plain else (means, matrices)
 
     def __repr__(self) -> str:
-        with np.printoptions(precision=6, threshold=8):
-            return (
-                f"Normal-inverse-Wishart update to mean {self.mean}, "
-                f"κ = {self.kappa:g}, ν = {self.nu:g}"
-            )
-
-    def _repr_markdown_(self) -> str:
-        return escape(repr(self))
+        sizes = f"κ = {self.kappa:g}, ν = {self.nu:g}"
+        return f"Normal-inverse-Wishart update to mean {numbers(self.mean)}, {sizes}"
 
     def _log_evidence(self, root: Array) -> float:
         """From differences taken with care, since a huge ν is the usual way to fix Σ."""
@@ -96,9 +103,9 @@ class WishartUpdate:
         if growth < 1:
             added = np.linalg.solve(prior.root, self._added_roots(1).T)
             growth = np.log1p(np.linalg.svdvals(added) ** 2).sum() / 2
-        with mpmath.workdps(330):
-            shapes = [(mpmath.mpf(prior.nu) - i) / 2 for i in range(d)]
-            gammas = float(sum(mpmath.loggamma(a + n / 2) - mpmath.loggamma(a) for a in shapes))
+        with precision(BITS[1]):
+            shapes = [(arb(prior.nu) - i) / 2 for i in range(d)]
+            gammas = float(sum((a + n / 2).lgamma() - a.lgamma() for a in shapes))
         spread = np.log(np.sqrt(np.pi) * np.diag(root)).sum()
         return float(gammas - prior.nu * growth - n * spread - d * np.log1p(n / prior.kappa) / 2)
 

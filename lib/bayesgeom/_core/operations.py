@@ -1,0 +1,275 @@
+"""What each SymPy function does to floats, and to balls: numbers with a proved error bound."""
+
+import operator
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cache, reduce
+from typing import Any, NamedTuple
+
+import numpy as np
+import sympy as sp
+from flint import arb, ctx
+from scipy import special
+from sympy.codegen.cfunctions import expm1, log1p
+
+from bayesgeom.errors import InvalidModel
+
+EPSILON = np.finfo(float).eps
+_PRECISION_IN_USE = threading.RLock()
+
+
+class Operation(NamedTuple):
+    """`floats` takes arrays, and `balls` single numbers. `carry`, if there is a short formula for
+    it, turns the result, the operands and their errors into the error that they pass on."""
+
+    floats: Callable[..., Any]
+    balls: Callable[..., Any]
+    carry: Callable[..., Any] | None = None
+
+
+@contextmanager
+def precision(bits: int) -> Iterator[None]:
+    """FLINT has one precision for the whole process, so threads take turns."""
+    with _PRECISION_IN_USE, ctx.workprec(bits):
+        yield
+
+
+def _log(x: Any) -> Any:
+    """NaN at 0 and at infinity, which in floats are mostly underflow and overflow."""
+    value = np.log(x)
+    return value if np.isfinite(value).all() else np.where(np.isinf(value), np.nan, value)
+
+
+def _select(*pairs: Any) -> Any:
+    return np.select([np.asarray(when, bool) for when in pairs[1::2]], pairs[::2], np.nan)
+
+
+def _choose(*pairs: Any) -> arb:
+    return next((x for x, when in zip(pairs[::2], pairs[1::2], strict=True) if when), arb.nan())
+
+
+def _test(floats: Callable[..., Any], balls: Callable[..., Any] | None = None) -> Operation:
+    return Operation(floats, balls or floats, lambda *_: 0.0)
+
+
+_OPERATIONS = {
+    sp.Add: Operation(np.add, operator.add, lambda _, x, e: e[0] + e[1]),
+    sp.Mul: Operation(
+        np.multiply, operator.mul, lambda _, x, e: e[0] * (abs(x[1]) + e[1]) + e[1] * abs(x[0])
+    ),
+    sp.Pow: Operation(operator.pow, operator.pow),
+    sp.exp: Operation(np.exp, arb.exp, lambda value, _, e: value * np.expm1(e[0]) + 1e-323),
+    sp.log: Operation(_log, arb.log, lambda _, x, e: e[0] / x[0]),
+    log1p: Operation(np.log1p, arb.log1p),
+    expm1: Operation(np.expm1, arb.expm1),
+    sp.Abs: Operation(np.abs, abs, lambda _, x, e: e[0]),
+    sp.sign: Operation(np.sign, arb.sgn),
+    sp.gamma: Operation(special.gamma, arb.gamma),
+    sp.loggamma: Operation(
+        special.gammaln, lambda x: x.lgamma() if x > 0 else abs(x.gamma()).log()
+    ),
+    sp.factorial: Operation(lambda n: special.gamma(n + 1), arb.fac),
+    sp.binomial: Operation(
+        special.binom, lambda n, k: n.fac() * (k + 1).rgamma() * (n - k + 1).rgamma()
+    ),
+    sp.beta: Operation(special.beta, lambda a, b: a.gamma() * b.gamma() * (a + b).rgamma()),
+    sp.polygamma: Operation(
+        lambda n, x: special.polygamma(n, x) if n else special.digamma(x),
+        lambda n, x: -((-1) ** n) * n.fac() * (n + 1).zeta(x) if n > 0 else x.digamma(),
+    ),
+    sp.uppergamma: Operation(
+        lambda a, x: special.gamma(a) * special.gammaincc(a, x), lambda a, x: x.gamma_upper(a)
+    ),
+    sp.lowergamma: Operation(
+        lambda a, x: special.gamma(a) * special.gammainc(a, x), lambda a, x: x.gamma_lower(a)
+    ),
+    sp.besseli: Operation(special.iv, lambda n, x: x.bessel_i(n)),
+    sp.besselk: Operation(special.kv, lambda n, x: x.bessel_k(n)),
+    sp.besselj: Operation(special.jv, lambda n, x: x.bessel_j(n)),
+    sp.zeta: Operation(special.zeta, arb.zeta),
+    sp.erf: Operation(special.erf, arb.erf),
+    sp.erfc: Operation(special.erfc, arb.erfc),
+    sp.Piecewise: Operation(
+        _select,
+        _choose,
+        lambda _, x, e: _select(*(e[i] if i % 2 == 0 else x[i] for i in range(len(x)))),
+    ),
+    sp.And: _test(lambda *tests: reduce(np.logical_and, tests)),
+    sp.Or: _test(lambda *tests: reduce(np.logical_or, tests)),
+    sp.Not: _test(np.logical_not),
+}
+for _name in (
+    "sin",
+    "cos",
+    "tan",
+    "sinh",
+    "cosh",
+    "tanh",
+    "asin",
+    "acos",
+    "atan",
+    "asinh",
+    "floor",
+):
+    _OPERATIONS[getattr(sp, _name)] = Operation(getattr(np, _name), getattr(arb, _name))
+for _name in ("Lt", "Le", "Gt", "Ge", "Eq", "Ne"):
+    _OPERATIONS[getattr(sp, _name)] = _test(getattr(operator, _name.lower()))
+
+
+def operation(term: sp.Basic) -> tuple[Operation, tuple[sp.Basic, ...]]:
+    """How to compute `term` from its operands, and those operands.
+
+    A function of our own brings an `operation`. Any other goes to SciPy or, failing that, SymPy.
+    """
+    if isinstance(term, sp.Piecewise):
+        return _OPERATIONS[sp.Piecewise], tuple(part for pair in term.args for part in pair.args)
+    if known := getattr(term, "operation", None) or _OPERATIONS.get(term.func):
+        return known, term.args
+    template, operands = _template(term)
+    return _borrowed(template), operands
+
+
+def constant(number: sp.Basic) -> Operation:
+    """An operation with no operands."""
+    if number in (sp.true, sp.false):
+        return _test(lambda: bool(number))
+    rounded = number if number.is_Rational else number.evalf(20)
+    if not rounded.is_Number and rounded.has(sp.Function):
+        raise InvalidModel(f"{number} cannot be evaluated; write it out")
+    value = np.float64(rounded if rounded.is_extended_real else np.nan)
+    ball = cache(lambda bits: _ball(number, bits))
+    return Operation(lambda: value, lambda: ball(ctx.prec), lambda *_: 0.0)
+
+
+class Differenced(sp.Function):
+    """A special function, or a derivative of one, for which SymPy has no usable derivative."""
+
+    template: sp.Lambda
+    orders: tuple[int, ...]
+
+    def fdiff(self, argindex: int = 1) -> sp.Expr:
+        orders = tuple(n + (i == argindex) for i, n in enumerate(self.orders, 1))
+        return _differenced(self.template, orders)(*self.args)
+
+
+def differentiable(expression: sp.Expr, symbols: Any) -> sp.Expr:
+    """`expression`, with each function that needs it handed over to numerical differentiation."""
+
+    def wrapped(term: sp.Expr) -> sp.Expr:
+        template, operands = _template(term)
+        moving = tuple(i for i, operand in enumerate(operands) if operand.has(*symbols))
+        if _has_derivatives(template, moving):
+            return term
+        return _differenced(template, (0,) * len(operands))(*operands)
+
+    plain = (
+        sp.Piecewise,
+        sp.Abs,
+        sp.sign,
+        sp.exp,
+        sp.log,
+        sp.loggamma,
+        sp.DiracDelta,
+        sp.Heaviside,
+    )
+
+    def special_function(term: sp.Basic) -> bool:
+        ours = isinstance(term, plain) or hasattr(term, "operation")
+        return term.is_Function and not ours and isinstance(term, sp.Expr) and term.has(*symbols)
+
+    return expression.replace(special_function, wrapped)
+
+
+def _template(term: sp.Basic) -> tuple[sp.Lambda, tuple[sp.Basic, ...]]:
+    """`term` as a function of those of its arguments that are not numbers."""
+    operands = tuple(dict.fromkeys(x for x in sp.flatten(term.args) if x.free_symbols))
+    blanks = sp.symbols(f"blank:{len(operands)}", real=True)
+    return sp.Lambda(blanks, term.xreplace(dict(zip(operands, blanks, strict=True)))), operands
+
+
+@cache
+def _has_derivatives(template: sp.Lambda, moving: tuple[int, ...]) -> bool:
+    slopes = [template.expr.diff(template.variables[i], n) for i in moving for n in (1, 2)]
+    return not sp.Tuple(*slopes).has(sp.Derivative, sp.Subs, sp.meijerg)
+
+
+@cache
+def _differenced(template: sp.Lambda, orders: tuple[int, ...]) -> type:
+    function = _borrowed(template)
+
+    def difference(orders: tuple[int, ...], point: list[arb], bits: int) -> arb:
+        if not any(orders):
+            return function.balls(*point)
+        i = next(i for i, order in enumerate(orders) if order)
+        lower = (*orders[:i], orders[i] - 1, *orders[i + 1 :])
+        step = (arb(1) if point[i] == 0 else abs(point[i])) / 2 ** (bits // 2)
+        moved = ([*point[:i], point[i] + move, *point[i + 1 :]] for move in (step, -step))
+        ahead, behind = (difference(lower, place, bits) for place in moved)
+        return (ahead - behind) / (2 * step)
+
+    def balls(*point: arb) -> arb:
+        with precision((bits := ctx.prec) * (2 + sum(orders)) // 2):
+            return difference(orders, [x.mid() for x in point], bits)
+
+    found = Operation(_slowly(balls), balls) if any(orders) else function
+    members = {"template": template, "orders": orders, "operation": found}
+    return type(f"{template.expr}{list(orders)}", (Differenced,), members)
+
+
+@cache
+def _borrowed(template: sp.Lambda) -> Operation:
+    term, blanks = template.expr, template.variables
+    if known := _OPERATIONS.get(term.func):
+
+        def filled(kind: Any, values: tuple[Any, ...]) -> list[Any]:
+            return [values[blanks.index(x)] if x in blanks else kind(x) for x in term.args]
+
+        return Operation(
+            lambda *x: known.floats(*filled(float, x)),
+            lambda *x: known.balls(*filled(lambda n: _ball(n, ctx.prec), x)),
+        )
+
+    def balls(*point: arb) -> arb:
+        if not all(x.is_finite() for x in point):
+            return arb.nan()
+        exact = [sp.Rational(str(x.mid().fmpq())) for x in point]
+        # Some functions take only whole numbers, and are slow to work them out exactly if large.
+        numbers = [
+            x if x.is_Integer and abs(x) < 1000 else sp.Float(x, precision=ctx.prec) for x in exact
+        ]
+        with suppress(ArithmeticError, ValueError, TypeError):  # outside the function's domain
+            return _ball(template(*numbers), ctx.prec)
+        return arb.nan()
+
+    trials = [(2.0,) * len(blanks), tuple(np.linspace(0.3, 0.6, len(blanks)))]
+    expected = [float(_slowly(balls)(*trial)) for trial in trials]
+    if not term.is_Function or isinstance(term, sp.DiracDelta) or np.isnan(expected).all():
+        raise InvalidModel(f"{term.func.__name__} cannot be evaluated as a real function")
+    with suppress(Exception), np.errstate(all="ignore"):  # SymPy's printer fails in many ways
+        quick = sp.lambdify(blanks, term, ["scipy", "numpy"])
+        if np.allclose(_real(quick(*np.transpose(trials))), expected, equal_nan=True):
+            return Operation(lambda *x: _real(quick(*x)), balls)
+    return Operation(_slowly(balls), balls)
+
+
+def _slowly(balls: Callable[..., arb]) -> Callable[..., Any]:
+    def floats(*operands: Any) -> Any:
+        with precision(80), np.errstate(all="ignore"):
+            each = np.frompyfunc(lambda *x: float(balls(*map(arb, x))), len(operands), 1)
+            return np.asarray(each(*operands), dtype=float)
+
+    return floats
+
+
+def _real(values: Any) -> Any:
+    return np.where(np.imag(values) == 0, np.real(values), np.nan)
+
+
+def _ball(number: sp.Expr, bits: int) -> arb:
+    if number.is_Rational:
+        return arb(number.p) / number.q
+    value = number.evalf(bits // 3 + 5, chop=False)
+    if value in (sp.oo, -sp.oo):
+        return arb(float(value))
+    return arb(str(value)) if value.is_Number else arb.nan()

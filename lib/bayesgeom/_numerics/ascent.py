@@ -1,0 +1,148 @@
+"""Climbing an objective from many starts at once, in the free chart."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import minimize
+
+from bayesgeom._core.operations import EPSILON
+from bayesgeom._core.reading import Array, Mask, Rows
+from bayesgeom._numerics.locate import summit
+from bayesgeom._numerics.objectives import FreeChart, Objective
+from bayesgeom._numerics.tolerances import HEIGHT, KNOWN, REACH
+
+MOST_STEPS = 200
+LONGEST_STEP = 8  # of a logarithmic coordinate, however flat the objective is
+_STRIDES = (np.array([1.0, 4.0]), 2.0 ** -np.arange(1, 5), 4.0 ** -np.arange(3, 26))
+_REVIEW = 20  # steps
+_POLISHES = 3  # whole Newton steps, taken on trust once heights can no longer show the gain
+_RESTARTS = 3  # of the simplex search, which can collapse along a corner
+_FLATTEST = 64 * EPSILON  # the least eigenvalue of a scaled Hessian that is believed
+
+
+class Shape(NamedTuple):
+    """Newton's step, the height that it would gain, and the inverse of minus the Hessian."""
+
+    step: Array
+    gain: Array
+    spread: Array
+
+
+class Terrain:
+    """An objective that is −∞ outside its region, and wherever it is not known."""
+
+    def __init__(self, objective: Objective, chart: FreeChart) -> None:
+        self.objective, self.chart = objective, chart
+
+    def height(self, free: Array, within: float = HEIGHT) -> tuple[Array, Array]:
+        """Heights and their errors, for points (..., d)."""
+        inside = self.chart.inside(free)
+        height, noise = np.full(inside.shape, -np.inf), np.zeros(inside.shape)
+        height[inside], noise[inside] = self.objective.value(free[inside], within)
+        known = np.isfinite(height) & (noise <= np.maximum(KNOWN, HEIGHT * np.abs(height)))
+        return np.where(known, height, -np.inf), np.where(known, noise, 0)
+
+    def ascend(self, starts: Array, frozen: Mask | None = None) -> Array:
+        """Where each climb ends. It does not move the coordinates that are `frozen`."""
+        frozen = np.zeros(starts.shape, bool) if frozen is None else frozen
+        free = self._held(starts, frozen)
+        rows = np.flatnonzero((self.height(free)[0] > -np.inf) & ~frozen.all(axis=1))
+        if self.objective.kinks:
+            for row in rows:
+                for _ in range(_RESTARTS):
+                    before, free[row] = (
+                        self.height(free[row])[0],
+                        self._crawl(free[row], ~frozen[row]),
+                    )
+                    if self.height(free[row])[0] <= before + HEIGHT:
+                        break
+        elif len(rows):
+            free[rows] = self._newton(free[rows], frozen[rows])
+        return free
+
+    def shape(self, free: Array, frozen: Mask | bool = False) -> Shape:
+        """The step goes uphill whatever the Hessian."""
+        gradient, hessian = self.objective.slopes(free)
+        eye = np.eye(free.shape[1])
+        moving = (np.sign(gradient) * free < self.chart.reach) & ~np.asarray(frozen)
+        gradient = np.where(moving, gradient, 0)
+        bowl = np.where(moving[:, :, None] & moving[:, None], -hessian, eye)
+        damping = self.chart.logarithmic * np.abs(gradient) / LONGEST_STEP
+        scale = np.sqrt(np.abs(np.einsum("nii->ni", bowl)) + damping) + 1 / REACH
+        scales = scale[:, :, None] * scale[:, None]
+        sharpness, axes = np.linalg.eigh(np.nan_to_num(bowl / scales, posinf=0, neginf=0))
+        convex = (axes * np.maximum(np.abs(sharpness), _FLATTEST)[:, None]) @ axes.mT
+        spread = np.linalg.inv(convex + eye * np.nan_to_num(damping / scale**2)[:, None]) / scales
+        step = np.einsum("nij,nj->ni", spread, gradient) * moving
+        return Shape(step, (gradient * step).sum(axis=1), spread)
+
+    def widths(self, free: Array) -> Array:
+        """How far each coordinate can move alone before the height has fallen by about ½."""
+        n, d = free.shape
+
+        def along(offsets: Array, rows: Rows) -> tuple[Array, Array]:
+            return self.height(
+                free[rows // d, None] + offsets[..., None] * np.eye(d)[rows % d, None], KNOWN
+            )
+
+        return summit(along, np.zeros(n * d), np.ones(n * d)).width.reshape(n, d)
+
+    def _newton(self, free: Array, frozen: Mask) -> Array:
+        (heights, noise), rows = self.height(free), np.arange(len(free))
+        lately = heights.copy()
+        for remaining in reversed(range(MOST_STEPS)):
+            if not remaining % _REVIEW and not frozen.any():
+                # A climb that could not catch up with the best at its present pace is given up.
+                hopes = heights + (heights - lately) * remaining / _REVIEW
+                rows, lately = rows[hopes[rows] >= heights.max()], heights.copy()
+            step, gain, _spread = self.shape(free[rows], frozen[rows])
+            worthwhile = gain > HEIGHT + 10 * noise[rows]
+            rows, step = rows[worthwhile], step[worthwhile]
+            waiting = np.arange(len(rows))
+            for strides in _STRIDES:
+                if not len(waiting):
+                    break
+                here = rows[waiting]
+                trials = free[here, None] + strides[:, None] * step[waiting, None]
+                trials = self._held(trials, frozen[here, None])
+                tried, errors = self.height(trials)
+                best = np.arange(len(here)), tried.argmax(axis=1)
+                higher = tried[best] > heights[here]
+                for whole, part in ((free, trials), (heights, tried), (noise, errors)):
+                    whole[here[higher]] = part[best][higher]
+                waiting = waiting[~higher]
+            if not len(rows := np.delete(rows, waiting)):
+                break
+        for _ in range(_POLISHES):
+            trials = self._held(free + self.shape(free, frozen).step, frozen)
+            tried = self.height(trials)[0]
+            fine = tried >= heights - HEIGHT - 10 * noise
+            free[fine], heights[fine] = trials[fine], tried[fine]
+        return free
+
+    def _crawl(self, origin: Array, moving: Mask) -> Array:
+        """For an objective with corners: a simplex search, then a step to the nearest ones."""
+        axes = np.diag(self.widths(origin[None])[0])[moving]
+        simplex = np.vstack([np.zeros(len(axes)), np.eye(len(axes))])
+        options = {
+            "initial_simplex": simplex,
+            "xatol": HEIGHT,
+            "fatol": np.inf,
+            "maxfev": MOST_STEPS * len(axes),
+        }
+        found = minimize(
+            lambda z: -self.height(self._held(origin + z @ axes, ~moving))[0],
+            simplex[0],
+            method="Nelder-Mead",
+            options=options,
+        )
+        free = self._held(origin + found.x @ axes, ~moving)
+        for axis, kinks in enumerate(self.objective.kinks):
+            if moving[axis] and len(kinks):
+                snapped = free.copy()
+                snapped[axis] = kinks[np.abs(kinks - free[axis]).argmin()]
+                free = snapped if self.height(snapped)[0] >= self.height(free)[0] else free
+        return free
+
+    def _held(self, free: Array, frozen: Mask) -> Array:
+        return np.where(frozen, free, free.clip(-self.chart.reach, self.chart.reach))

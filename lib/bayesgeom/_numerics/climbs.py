@@ -1,0 +1,202 @@
+"""How a climb ended. Each verdict is put to the test by evaluating the objective further on."""
+
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bayesgeom._core.reading import Array, Mask, Rows
+from bayesgeom._numerics.ascent import LONGEST_STEP, Terrain
+from bayesgeom._numerics.objectives import FreeChart, Objective
+from bayesgeom._numerics.tolerances import HEIGHT, KNOWN, LOG_FLOAT, LOG_REACH, TIE
+
+BARRIERS = (1e-4, 1e-7, 1e-10)  # for each observation
+MOST_CRAWLS = 4
+SAME = 1e-3  # in widths
+_NUDGE = 0.01  # in widths
+_STRIDE = 4  # of a logarithmic coordinate, past the end of a climb
+_RUNNING = 0.02  # a longer Newton step in a logarithmic coordinate has not died away
+_STEADY = 0.9  # a rise that keeps this much of its pace is not levelling off
+
+
+class Ending(IntEnum):
+    PEAK = 0
+    FLAT = 1  # a peak with no curvature in some direction, or a ridge
+    BOUNDARY = 2  # the objective rises to a finite limit at a finite edge
+    INFINITY = 3  # or to a finite limit at an infinite edge
+    UNBOUNDED = 4
+    STALLED = 5
+
+
+class Climbs(NamedTuple):
+    """Where each climb ended, the `points` that it tends to, and the `spread` of its hill."""
+
+    free: Array
+    points: Array
+    heights: Array
+    noise: Array
+    endings: NDArray[np.int_]
+    spread: Array
+
+    @property
+    def widths(self) -> Array:
+        return np.sqrt(np.einsum("nii->ni", self.spread))
+
+    def take(self, rows: Rows | Mask | slice) -> "Climbs":
+        return Climbs._make(part[rows] for part in self)
+
+    def joined(self, other: "Climbs") -> "Climbs":
+        return Climbs._make(map(np.concatenate, zip(self, other, strict=True)))
+
+    def distinct(self) -> "Climbs":
+        """Highest first, with one climb for each hill."""
+        kept: list[int] = []
+        reach = SAME * np.minimum(self.widths, 1 + np.abs(self.free))  # a plateau has no width
+        for row in np.argsort(-self.heights, kind="stable"):
+            near = np.abs(self.free[row] - self.free[kept]) <= reach[row]
+            if not (near | (self.points[row] == self.points[kept])).all(axis=1).any():
+                kept.append(row)
+        return self.take(np.array(kept, dtype=int))
+
+
+def climb(objective: Objective, chart: FreeChart, starts: Array, size: float) -> Climbs:
+    """Climb from each start. `size`, the number of observations, sets the objective's scale.
+
+    A logarithmic barrier keeps a climb inside any cuts. As it is weakened, a maximum that lies on
+    a cut follows it to the wall.
+    """
+    terrain, free = Terrain(objective, chart), starts[:MOST_CRAWLS] if objective.kinks else starts
+    if not chart.region.conditions:
+        return _judged(terrain, terrain.ascend(free))
+    for strength in BARRIERS:
+        barred = Terrain(objective + chart.walls * (strength * size), chart)
+        before, free = free, barred.ascend(free)
+    weakening = BARRIERS[-2] / BARRIERS[-1]
+    slack, earlier = (chart.walls.value(stage, np.inf)[0] for stage in (free, before))
+    pressed = slack < earlier - np.log(weakening) / 4
+    inner, outer = _judged(terrain, terrain.ascend(free[~pressed])), _judged(barred, free[pressed])
+    jammed = (inner.endings == Ending.STALLED) & (chart.walls.value(inner.free, np.inf)[1] > HEIGHT)
+    inner.endings[jammed & _soars(terrain, inner.free)] = Ending.UNBOUNDED
+    start, end = chart.region.point(before[pressed]), chart.region.point(outer.free)
+    outer.points[:] += np.where(outer.points == end, (end - start) / (weakening - 1), 0)
+    outer.heights[:] = terrain.height(outer.free)[0] + BARRIERS[-1] * size
+    outer.spread[:] = np.eye(free.shape[1]) / size
+    outer.endings[outer.endings <= Ending.FLAT] = Ending.BOUNDARY
+    outer.endings[(np.abs(end - start) > _NUDGE * np.maximum(1, np.abs(end))).any(axis=1)] = (
+        Ending.INFINITY
+    )
+    return inner.joined(outer)
+
+
+def _judged(terrain: Terrain, free: Array) -> Climbs:
+    heights, noise = terrain.height(free)
+    free, heights, noise = (part[heights > -np.inf] for part in (free, heights, noise))
+    spread: Array
+    if terrain.objective.kinks:
+        step, level = _open_direction(terrain, free, heights - noise), np.ones(len(free), bool)
+        spread, regular = (
+            terrain.widths(free)[:, None] ** 2 * np.eye(free.shape[1]),
+            ~step.any(axis=1),
+        )
+    else:
+        step, gain, spread = terrain.shape(free)
+        grain = (np.spacing(free) ** 2 / np.einsum("nii->ni", spread)).sum(axis=1)
+        level = gain < TIE + 100 * (noise + grain)
+        regular = level & _is_quadratic(terrain, free, heights, noise, spread)
+    points, endings = terrain.chart.region.point(free), np.full(len(free), Ending.PEAK)
+    # A climb that was given up far below a peak is evidence of nothing.
+    telling = (
+        level
+        | (heights > heights[regular].max(initial=-np.inf))
+        | (np.abs(free) >= terrain.chart.reach).any(axis=1)
+    )
+    endings[~telling] = Ending.STALLED
+    if len(rows := np.flatnonzero(~regular & telling)):
+        endings[rows], points[rows] = _beyond(terrain, free[rows], step[rows], level[rows])
+    return Climbs(free, points, heights, noise, endings, spread)
+
+
+def _is_quadratic(
+    terrain: Terrain, free: Array, heights: Array, noise: Array, spread: Array
+) -> Mask:
+    """Whether the objective falls as its Hessian says. On the way to an edge it does not."""
+    nudge = np.maximum(_NUDGE, 10 * np.sqrt(noise))[:, None]
+    moves = nudge[..., None] * spread / np.sqrt(np.einsum("nii->ni", spread))[:, :, None]
+    falls = heights[:, None] - terrain.height(free[:, None] + np.hstack([moves, -moves]))[0]
+    return np.asarray((np.abs(np.log(2 * falls / nudge**2)) < 1).all(axis=1))
+
+
+def _open_direction(terrain: Terrain, free: Array, heights: Array) -> Array:
+    """A step along an axis on which a long stride loses no height, or 0."""
+    strides = np.where(terrain.chart.logarithmic, _STRIDE, 1 + np.abs(free))[:, None] * np.eye(
+        free.shape[1]
+    )
+    moves = np.hstack([strides, -strides])
+    reached = terrain.height(free[:, None] + moves)[0]
+    best = np.arange(len(free)), reached.argmax(axis=1)
+    return moves[best] * (reached[best] >= heights - HEIGHT)[:, None]
+
+
+def _beyond(
+    terrain: Terrain, free: Array, step: Array, level: Mask
+) -> tuple[NDArray[np.int_], Array]:
+    """Move the leading coordinate on and back, climbing the others again, and see what happens."""
+    chart = terrain.chart
+    stride, lead = _stride(chart, free, step)
+    level = level & (np.abs(free) < chart.reach).all(axis=1)
+    alone = terrain.height(free + stride * lead)[0] >= terrain.height(free + stride)[0]
+    first = terrain.ascend(free + stride * (lead | ~alone[:, None]), lead)
+    others = terrain.ascend(
+        np.vstack([2 * first - free, 3 * free - 2 * first]), np.vstack([lead, lead])
+    )
+    heights, noise = terrain.height(np.array([free, first, *np.split(others, 2)]))
+    (here, near, far, behind), slack = heights, TIE + 10 * noise[:3].sum(axis=0)
+    # Where the objective is not known, it has not been seen to fall.
+    unknown = (near == -np.inf) & chart.inside(first) & (lead & chart.logarithmic).any(axis=1)
+    falls = ~unknown & ((near < here - slack) | ((far > -np.inf) & (far < near - slack)))
+    soars = _steady(near - here, far - near)
+    rose = behind < here - 10 * (noise[0] + noise[3])  # or else this is the crest of a level ridge
+    settles = rose & (level | ((far > -np.inf) & (far - near < slack)))
+    moved = lead | (np.abs(first - free) > np.where(chart.logarithmic, 1, 1 + np.abs(free) / 2))
+    lower, upper = np.array([(span.lower, span.upper) for span in chart.region.spans]).T
+    points = chart.region.point(free)
+    limits = np.where(moved, np.where(first > free, upper, lower), points)
+    endings = np.select(
+        [soars, falls & level, falls | ~settles, np.isinf(limits).any(axis=1)],
+        [Ending.UNBOUNDED, Ending.FLAT, Ending.STALLED, Ending.INFINITY],
+        Ending.BOUNDARY,
+    )
+    return endings, np.where(
+        np.isin(endings, [Ending.FLAT, Ending.STALLED])[:, None], points, limits
+    )
+
+
+def _stride(chart: FreeChart, free: Array, step: Array) -> tuple[Array, Mask]:
+    """Newton's step made long, and the coordinate that leads: a logarithmic one, if any runs."""
+    step = np.where(np.abs(free) >= chart.reach, np.sign(free), np.nan_to_num(step))
+    running = chart.logarithmic & (np.abs(step) > _RUNNING)
+    paces = np.abs(step) * np.where(
+        running.any(axis=1, keepdims=True), running, 1 / (1 + np.abs(free))
+    )
+    lead = paces.argmax(axis=1)[:, None] == np.arange(free.shape[1])
+    lengths = np.where(
+        chart.logarithmic, _STRIDE, np.maximum(LONGEST_STEP * np.abs(step), 1 + np.abs(free))
+    )
+    lengths[np.abs(free) >= chart.reach] = (LOG_FLOAT - LOG_REACH) / 2 - _STRIDE
+    pace = np.abs(step[lead])[:, None]
+    return np.where(pace == 0, lead, step / pace) * lengths[lead][:, None], lead
+
+
+def _steady(first: Array, second: Array) -> Mask:
+    """Whether two successive rises show no sign of levelling off."""
+    return np.asarray((first > KNOWN) & (second > _STEADY * first))
+
+
+def _soars(terrain: Terrain, free: Array) -> Mask:
+    """Whether the objective grows like a logarithm of the distance on the way to these points."""
+    inward = terrain.chart.region.free(terrain.chart.region.survey[0]) - free
+    heights = terrain.height(free[:, None] + inward[:, None] * np.array([[1e-3], [1e-5], [1e-7]]))[
+        0
+    ]
+    return _steady(*np.diff(heights).T)

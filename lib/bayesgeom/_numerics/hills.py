@@ -1,0 +1,122 @@
+"""A likelihood times a prior in the free chart, with the peaks that anchor its rule."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from bayesgeom._core.reading import Array
+from bayesgeom._numerics.climbs import Climbs, Ending
+from bayesgeom._numerics.cubature import Hills
+from bayesgeom._numerics.objectives import FreeChart, Objective
+from bayesgeom._numerics.patches import Patches
+from bayesgeom._numerics.search import Search
+from bayesgeom._numerics.tolerances import (
+    DENSITY,
+    KNOWN,
+    POSTERIOR_DEPTH,
+    ROUGH,
+)
+
+MOST_PEAKS = {1: 64, 2: 8}
+HOPELESS = 10  # for each observation; no plateau of a likelihood lies this far down
+_CELL = 3  # in a logarithmic coordinate
+
+
+def survey_hills(
+    likelihood: Objective,
+    rough: Objective,
+    prior_near: Callable[[Array], Objective],
+    parts: Sequence[Objective],
+    chart: FreeChart,
+    size: float,
+    landmarks: Sequence[Array],
+    rows: Array,
+) -> Hills:
+    """`parts` are the prior's formula and the components that it mixes, each with peaks of its own.
+
+    In the free chart a finite mass has no peak at an edge, nor at a cut once the walls are added.
+    """
+    d, jacobian = (
+        len(chart.symbols),
+        chart.stretch + chart.walls if chart.region.conditions else chart.stretch,
+    )
+
+    def tops(extra: Objective) -> tuple[Climbs, Search]:
+        exact = likelihood + extra
+        search = Search(
+            exact, exact if rough is likelihood else rough + extra, chart, size, landmarks, rows
+        )
+        climbs = search.hunted(search.ordinary(), MOST_PEAKS[d])
+        return climbs.take(climbs.endings <= Ending.FLAT).distinct(), search
+
+    # A parallel prior with no formula makes up for the Jacobian, more or less.
+    found, search = tops(jacobian + parts[0] if parts else jacobian * 0)
+    for extra in (
+        [jacobian + part for part in parts[1:]] if parts or len(found.free) else [jacobian]
+    ):
+        found = found.joined(tops(extra)[0])
+    peaks, spreads = _heaviest(found, MOST_PEAKS[d])
+    if not len(peaks):
+        starts = search.clues.starts()
+        typical = np.abs(starts - np.median(starts, axis=0)).sum(axis=1).argmin()
+        peaks, spreads = starts[typical, None], np.eye(d)[None]
+    prior, data = prior_near(peaks[0]), likelihood + chart.stretch
+    if prior.is_formula:
+        return Hills(_Sum(data + prior, peaks), chart, peaks, spreads, (data + prior).kinks)
+    units = np.where(chart.logarithmic, _CELL, _CELL**2 * np.sqrt(np.diag(spreads[0])))
+    costly = Patches(prior.value, peaks[0], units)
+    return Hills(
+        _Sum(data, peaks, costly, HOPELESS * (10 + size)), chart, peaks, spreads, data.kinks
+    )
+
+
+class _Sum:
+    """A formula and perhaps a costly term, each to the digits that the height of a point needs.
+
+    The costly term is not asked for at all where the formula is `hopeless`ly far below its peak.
+    """
+
+    def __init__(
+        self,
+        formula: Objective,
+        peaks: Array,
+        costly: Patches | None = None,
+        hopeless: float = np.inf,
+    ) -> None:
+        self._formula, self._costly, self._hopeless = formula, costly, hopeless
+        self._summit = np.nanmax(formula.value(peaks, KNOWN)[0], initial=-np.inf)
+        self._offset = np.nan_to_num(costly(peaks[:1], np.array([ROUGH]))[0][0]) if costly else 0
+
+    def __call__(self, free: Array) -> tuple[Array, Array]:
+        logs, errors = self._formula.value(free, np.inf)
+        more, noise = np.zeros((2, len(free)))
+        if self._costly is not None:
+            asked = ~(logs + errors < self._summit - self._hopeless) & (logs != -np.inf)
+            more[asked], noise[asked] = self._costly(free[asked], np.full(asked.sum(), ROUGH))
+            more[asked] -= self._offset
+            noise[~asked] = self._hopeless / 2
+        depth = np.nan_to_num(self._summit - logs - errors - more).clip(0)
+        needed = np.fmin(DENSITY * np.exp(depth / 2), ROUGH)
+        if (short := ~(errors <= needed) & (logs != -np.inf) & ~np.isnan(more)).any():
+            logs[short], errors[short] = self._formula.value(free[short], needed[short])
+        if (
+            self._costly is not None
+            and (short := asked & (noise > needed) & (needed < ROUGH) & (noise < 1)).any()
+        ):
+            more[short], noise[short] = self._costly(free[short], needed[short])
+            more[short] -= self._offset
+        return logs + more, errors + noise
+
+
+def _heaviest(hills: Climbs, most: int) -> tuple[Array, Array]:
+    """The peaks that may hold mass that matters, heaviest first, and one for each hill."""
+    masses = hills.heights + np.log(np.minimum(hills.widths, 1 + np.abs(hills.free)).prod(axis=1))
+    hills = hills.take(
+        np.argsort(-masses)[: (masses > masses.max(initial=-np.inf) - POSTERIOR_DEPTH).sum()]
+    )
+    near = np.abs(hills.free[:, None] - hills.free) < np.minimum(
+        hills.widths[:, None], hills.widths
+    )
+    alike = np.abs(np.log(hills.widths[:, None] / hills.widths)) < 1
+    hills = hills.take(np.flatnonzero(~np.tril((near & alike).all(axis=2), -1).any(axis=1))[:most])
+    return hills.free, hills.spread
