@@ -6,15 +6,20 @@ it was checked. A claim that ends in ``=`` is completed with the second side.
 """
 
 from dataclasses import dataclass
+from fractions import Fraction
+from numbers import Number
 from typing import Any
 
 import numpy as np
 import sympy as sp
+from sympy.core.evalf import PrecisionExhausted
 
-from bayesgeom.display import captioned
+from bayesgeom.display import captioned, tex
 from bayesgeom.errors import CheckFailed
 
 __all__ = ["Verified", "exact", "general", "nonzero", "numerical", "positive", "slope"]
+
+STRAY = 4  # how many times its tolerance the slope between two neighbouring sizes may be out
 
 
 @dataclass(frozen=True, repr=False)
@@ -50,11 +55,16 @@ def exact(claim: str, computed: Any, claimed: Any, *, on: str) -> Verified:
 
 def numerical(claim: str, computed: Any, claimed: Any, *, within: float, on: str) -> Verified:
     """Check that no entry of the two sides differs by more than `within`."""
-    left, right = (side.astype(float) for side in _paired(claim, computed, claimed))
-    with np.errstate(invalid="ignore"):
-        residual = np.abs(left - right).max()
+    _require_tolerance(claim, within)
+    left, right = _paired(claim, computed, claimed)
+    # Integers and fractions are subtracted as they are, since floats might round them together.
+    residual = max(
+        abs(_real(claim, a) - _real(claim, b)) for a, b in zip(left.flat, right.flat, strict=True)
+    )
     if not residual <= within:
-        raise CheckFailed(f"{claim}: the sides differ by {residual:.3g}, more than {within:g}")
+        raise CheckFailed(
+            f"{claim}: the sides differ by {float(residual):.3g}, more than {within:g}"
+        )
     return Verified(_completed(claim, claimed), f"numerically, within {within:g}: {on}")
 
 
@@ -62,19 +72,32 @@ def slope(
     claim: str, sizes: Any, errors: Any, predicted: float, *, within: float, on: str
 ) -> Verified:
     """Check an error's order: the slope of its logarithm against log N at the last four sizes."""
-    n, size = (side.astype(float)[-4:] for side in _paired(claim, sizes, errors))
-    if len(n) < 4 or not (np.isfinite(size) & (size != 0)).all():
-        raise CheckFailed(f"{claim}: a slope needs four finite errors that are not zero")
+    _require_tolerance(claim, within)
+    n, size = (
+        np.array([float(_real(claim, x)) for x in side.flat][-4:])
+        for side in _paired(claim, sizes, errors)
+    )
+    if len(n) < 4 or np.ndim(errors) != 1 or not size.all():
+        raise CheckFailed(f"{claim}: a slope needs a list of four finite errors that are not zero")
+    if n.min() <= 0 or len(set(np.sign(np.diff(n))) - {0}) != 1 or not np.diff(n).all():
+        raise CheckFailed(f"{claim}: the sizes must be positive, and must rise or fall throughout")
     fitted = np.polyfit(np.log(n), np.log(np.abs(size)), 1)[0]
     if not abs(fitted - predicted) <= within:
         raise CheckFailed(f"{claim}: the fitted slope is {fitted:.3f}, not {predicted:g}")
+    # Points that are nowhere near a line have a fitted slope too.
+    steps = np.diff(np.log(np.abs(size))) / np.diff(np.log(n))
+    if np.abs(steps - predicted).max() > max(STRAY * within, 0.25):
+        raise CheckFailed(
+            f"{claim}: the errors follow no power of N; the slopes are {steps.round(2)}"
+        )
     manner = f"numerically, fitted slope {fitted:z.2f} against {predicted:g} ± {within:g}: {on}"
     return Verified(claim, manner.replace(" -", " −"))
 
 
 def nonzero(claim: str, value: Any, *, on: str) -> Verified:
     """Check that an exact number, or some entry of an array of them, is not zero."""
-    if not any(abs(number) > 1e-25 for number in _numbers(claim, value)):
+    _require_exact(claim, *_entries(claim, value).flat)
+    if not any(_numbers(claim, value)):
         raise CheckFailed(f"{claim}: the value is zero")
     return Verified(_completed(claim, value), f"exactly not to vanish, on an example: {on}")
 
@@ -90,9 +113,7 @@ def positive(claim: str, values: Any, *, on: str) -> Verified:
 def _require_identical(claim: str, computed: Any, claimed: Any) -> None:
     left, right = _paired(claim, computed, claimed)
     for index in np.ndindex(left.shape):
-        sides = sp.Tuple(left[index], right[index])
-        if sides.has(sp.Float):
-            raise CheckFailed(f"{claim}: a floating-point number is not exact; use check.numerical")
+        sides = _require_exact(claim, left[index], right[index])
         residual = sides[0] - sides[1]
         # Multiplying out settles radicals, on which simplify can take minutes.
         if not _cancels(residual) and sp.expand(sp.numer(sp.together(residual))) != 0:
@@ -102,8 +123,35 @@ def _require_identical(claim: str, computed: Any, claimed: Any) -> None:
                 raise CheckFailed(f"{claim}: the residual{place} is {residual}, not 0")
 
 
+def _require_exact(claim: str, *entries: Any) -> sp.Tuple:
+    if not all(
+        isinstance(entry, sp.Expr | Number) and not isinstance(entry, bool) for entry in entries
+    ):
+        raise CheckFailed(f"{claim}: only numbers and SymPy expressions can be compared")
+    if (sides := sp.Tuple(*entries)).has(sp.Float) or any(isinstance(x, float) for x in entries):
+        raise CheckFailed(f"{claim}: a floating-point number is not exact; use check.numerical")
+    return sides
+
+
+def _require_tolerance(claim: str, within: Any) -> None:
+    if not _real(claim, within) >= 0:
+        raise CheckFailed(f"{claim}: the tolerance must be a finite number from 0 up")
+
+
+def _real(claim: str, entry: Any) -> Fraction:
+    if isinstance(entry, complex | np.complexfloating) and entry.imag == 0:
+        entry = entry.real
+    if isinstance(entry, np.generic):
+        entry = entry.item()
+    if isinstance(entry, int) or (isinstance(entry, float) and np.isfinite(entry)):
+        return Fraction(entry)
+    return Fraction(str(sp.Rational(_numbers(claim, [entry])[0])))
+
+
 def _cancels(residual: sp.Expr) -> bool:
     """Whether this is 0 as a quotient of polynomials, which is far sooner known than simplified."""
+    if not all(part.is_commutative for part in sp.preorder_traversal(residual) if part.is_Symbol):
+        return False
     parts = residual.atoms(sp.Symbol, sp.NumberSymbol, sp.Function, sp.Derivative)
     parts |= {power for power in residual.atoms(sp.Pow) if not power.exp.is_Integer}
     plain = residual.xreplace({part: sp.Dummy() for part in parts})
@@ -128,14 +176,22 @@ def _paired(claim: str, computed: Any, claimed: Any) -> tuple[np.ndarray, np.nda
 
 
 def _numbers(claim: str, values: Any) -> list[sp.Expr]:
-    numbers = [sp.N(entry, 40) for entry in _entries(claim, values).flat]
-    for number in numbers:
+    """Each to 40 digits. A sum that cancels beyond a thousand digits is taken for a hidden zero."""
+    numbers = []
+    for entry in _entries(claim, values).flat:
+        try:
+            number = sp.sympify(entry, strict=True).evalf(40, maxn=1000, strict=True)
+        except PrecisionExhausted:
+            number = sp.S.Zero
+        except (sp.SympifyError, AttributeError):
+            number = sp.nan
         if not (number.is_Number and number.is_finite):
-            raise CheckFailed(f"{claim}: {number} is not a finite real number")
+            raise CheckFailed(f"{claim}: {entry} is not a finite real number")
+        numbers.append(number)
     return numbers
 
 
 def _completed(claim: str, value: Any) -> str:
     if not claim.rstrip().endswith("="):
         return claim
-    return f"{claim.rstrip()} {sp.latex(value)}"
+    return f"{claim.rstrip()} {tex(value)}"
