@@ -1,15 +1,17 @@
 """Geodesics and parallel transport, by solving their differential equations."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from scipy.integrate import solve_bvp, solve_ivp
+from scipy.interpolate import PPoly
 
-from bayesgeom._core.reading import Array, finite_array
+from bayesgeom._core.reading import Array, finite_array, labelled_array
 from bayesgeom._core.region import Region
+from bayesgeom._numerics.tolerances import PATH, ROUGH_PATH, ROUNDING, TRANSPORTED
 from bayesgeom.errors import InvalidData, NotConverged
 from bayesgeom.geometry.pointwise import PointGeometry
 
@@ -17,6 +19,7 @@ GeometryAt = Callable[[Array], PointGeometry]
 MOST_SOLVES = 24
 MOST_NODES = 3000
 MOST_STEPS = 20_000
+_ALONG = np.linspace(0, 1, 65)
 
 
 @dataclass(frozen=True, repr=False)
@@ -25,7 +28,10 @@ class Geodesic:
 
     alpha: float
     length: float
-    _state: Callable[[Array], tuple[Array, Array]]
+    _region: Region
+    _origin: Array
+    _unit: Array
+    _displacement: PPoly  # and its rate, in the free chart and in that unit
 
     def __call__(self, t: Any) -> Array:
         """The points at times t, with shape (..., d)."""
@@ -33,6 +39,11 @@ class Geodesic:
 
     def velocity(self, t: Any) -> Array:
         return self._state(_times(t))[1]
+
+    def _state(self, t: Array) -> tuple[Array, Array]:
+        moved, rate = np.split(np.moveaxis(self._displacement(t), 0, -1), 2, axis=-1)
+        free = self._origin + self._unit * moved
+        return self._region.point(free), self._region.stretch(free) * self._unit * rate
 
     def __repr__(self) -> str:
         start, end = (", ".join(f"{x:z.6g}" for x in self(t).round(9)) for t in (0, 1))
@@ -64,7 +75,7 @@ def geodesic(at: GeometryAt, region: Region, start: Array, end: Array, alpha: fl
         def ends(first: Array, last: Array) -> Array:
             return np.concatenate([first[:d], last[:d] - target])
 
-        nodes = MOST_NODES if tolerance < 1e-5 else MOST_NODES // 10
+        nodes = MOST_NODES if tolerance == PATH else MOST_NODES // 10
         try:
             with np.errstate(all="ignore"):
                 result = solve_bvp(equation, ends, mesh, guess, tol=tolerance, max_nodes=nodes)
@@ -72,17 +83,32 @@ def geodesic(at: GeometryAt, region: Region, start: Array, end: Array, alpha: fl
             return None
         return result if result.success else None
 
-    mesh, direction = np.linspace(0, 1, 9), shift / unit
-    shape = np.vstack([np.outer(direction, mesh), np.outer(direction, np.ones_like(mesh))])
-    reached, step, solution = 0.0, 1.0, None
+    # A line that is straight in the free chart suits scales; the other stays in a convex region.
+    curved = region.contains(region.point(origin + np.outer(_ALONG, shift))).all()
+
+    def line(t: Array) -> Array:
+        if curved:
+            return np.outer(shift / unit, t)
+        return ((region.free(start + np.outer(t, end - start)) - origin) / unit).T
+
+    mesh, reached, step, solution, path = np.linspace(0, 1, 9), 0.0, 1.0, None, None
     for _ in range(MOST_SOLVES):
         goal = min(1, reached + step)
-        if (rough := solve(goal * direction, mesh, goal * shape, 1e-3)) is None:
+        places = line(goal * mesh)
+        guess = np.vstack([places, np.gradient(places, mesh, axis=1)])
+        if path is not None:  # the last geodesic, with its far end drawn on
+            drawn = places[:, -1] - path[:d, -1]
+            guess = (
+                path * goal / reached
+                if curved
+                else path + np.vstack([np.outer(drawn, mesh), np.outer(drawn, mesh**0)])
+            )
+        if (rough := solve(places[:, -1], mesh, guess, ROUGH_PATH)) is None:
             step = (goal - reached) / 2
             continue
-        reached, step, mesh, shape = goal, 1.5 * step, rough.x, rough.y / goal
+        reached, step, mesh, path = goal, 1.5 * step, rough.x, rough.y
         if reached == 1:
-            solution = solve(direction, mesh, shape, 1e-7)
+            solution = solve(shift / unit, mesh, path, PATH)
             break
     if solution is None:
         raise NotConverged(
@@ -90,15 +116,12 @@ def geodesic(at: GeometryAt, region: Region, start: Array, end: Array, alpha: fl
             f"{region.describe(end)}; it may leave the domain. Nearer ends are more likely joined"
         )
 
-    def state(t: Array) -> tuple[Array, Array]:
-        free, rate, stretch = unpack(solution.sol(t))
-        return region.point(free), stretch * rate
-
+    found = Geodesic(alpha, 0, region, origin, unit, solution.sol)
     nodes, weights = np.polynomial.legendre.leggauss(3)
     halves = np.diff(solution.x)[:, None] / 2
-    points, velocity = state(solution.x[:-1, None] + halves * (nodes + 1))
+    points, velocity = found._state(solution.x[:-1, None] + halves * (nodes + 1))
     speed = np.sqrt(np.einsum("...ij,...i,...j", at(points).metric, velocity, velocity))
-    return Geodesic(alpha, float((halves * weights * speed).sum()), state)
+    return replace(found, length=float((halves * weights * speed).sum()))
 
 
 def transport(
@@ -106,7 +129,7 @@ def transport(
 ) -> Array:
     """Solve v̇^k + Γ_ij^k u̇^i v^j = 0 along a geodesic or a polygon, up to the times t."""
     d, times = len(region.symbols), _times(t)
-    carried = np.atleast_1d(finite_array(vectors, "vectors"))
+    carried = np.atleast_1d(labelled_array(vectors, "vectors", region.symbols))
     if carried.shape[-1] != d:
         raise InvalidData(f"vectors must have shape (..., {d}), not {carried.shape}")
     legs = [path._state] if isinstance(path, Geodesic) else _sides(region, path)
@@ -155,7 +178,7 @@ def _transport_flow(
     while now < 1:
         frame = at(leg(np.array(now))[0]).frame
         sizes = np.linalg.norm(frame, axis=1)
-        accuracy = {"rtol": 1e-10, "atol": 1e-13 * np.repeat(sizes, len(sizes))}
+        accuracy = {"rtol": TRANSPORTED, "atol": ROUNDING * np.repeat(sizes, len(sizes))}
         result = solve_ivp(
             equation,
             (now, 1),
