@@ -1,6 +1,9 @@
 """The library behind *The Geometry of Bayes*."""
 
+from importlib.metadata import version
+
 from bayesgeom import check, symplectic
+from bayesgeom.check import Verified
 from bayesgeom.errors import (
     CheckFailed,
     Error,
@@ -14,9 +17,12 @@ from bayesgeom.errors import (
 from bayesgeom.geometry.divergences import divergence_geometry
 from bayesgeom.geometry.embeddings import Embedding
 from bayesgeom.geometry.exact import Geometry
+from bayesgeom.geometry.paths import Geodesic
+from bayesgeom.geometry.pointwise import PointGeometry
+from bayesgeom.geometry.volumes import PowerProduct
 from bayesgeom.inference.data import Counts
+from bayesgeom.inference.estimates import Estimate
 from bayesgeom.inference.estimators import (
-    Estimate,
     bias_corrected,
     mdl,
     mdl_expansion,
@@ -24,32 +30,45 @@ from bayesgeom.inference.estimators import (
     projected_bayes,
     projected_bayes_expansion,
 )
-from bayesgeom.inference.existence import prior_existence
-from bayesgeom.inference.logistic import logistic_mdl
-from bayesgeom.inference.posteriors import posterior
-from bayesgeom.inference.priors import Prior, parallel_prior
-from bayesgeom.inference.simplex import simplex_posterior
+from bayesgeom.inference.existence import Existence, prior_existence
+from bayesgeom.inference.logistic import LogisticFit, logistic_mdl
+from bayesgeom.inference.posteriors import Posterior, posterior
+from bayesgeom.inference.priors import ParallelPrior, Prior, parallel_prior
+from bayesgeom.inference.simplex import SimplexPosterior, simplex_posterior
 from bayesgeom.models import families
 from bayesgeom.models.model import Model
-from bayesgeom.symplectic.gaussian import gaussian_update
-from bayesgeom.symplectic.tempering import tempered_update
-from bayesgeom.symplectic.wishart import normal_inverse_wishart_update
+from bayesgeom.symplectic.gaussian import GaussianUpdate, gaussian_update
+from bayesgeom.symplectic.tempering import TemperedUpdate, tempered_update
+from bayesgeom.symplectic.wishart import WishartUpdate, normal_inverse_wishart_update
 
+__version__ = version("bayesgeom")
 __all__ = [
     "CheckFailed",
     "Counts",
     "Embedding",
     "Error",
     "Estimate",
+    "Existence",
+    "GaussianUpdate",
+    "Geodesic",
     "Geometry",
     "InvalidData",
     "InvalidModel",
+    "LogisticFit",
     "Model",
     "NoClosedForm",
     "NoEstimate",
     "NoParallelPrior",
     "NotConverged",
+    "ParallelPrior",
+    "PointGeometry",
+    "Posterior",
+    "PowerProduct",
     "Prior",
+    "SimplexPosterior",
+    "TemperedUpdate",
+    "Verified",
+    "WishartUpdate",
     "bias_corrected",
     "check",
     "divergence_geometry",
