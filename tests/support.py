@@ -48,3 +48,30 @@ def assert_same_geometry(found, expected, tolerance=1e-8):
     ]
     for mine, theirs in pairs:
         assert np.abs(mine - theirs).max() <= tolerance * max(1, np.abs(theirs).max())
+
+
+m, s = sp.symbols("m s")
+typed = bg.Model.from_density
+
+
+@cache
+def location():
+    return typed(bell(x, m, 1), {x: REALS}, {m: REALS})
+
+
+def pair(**options):
+    return typed(
+        bell(x, a, 1) * bell(y, b, 1), {x: REALS, y: REALS}, {a: REALS, b: REALS}, **options
+    )
+
+
+@cache
+def negative_binomial():
+    """Mean m, and variance m + a m²."""
+    ways = sp.gamma(x + 1 / a) / (sp.gamma(1 / a) * sp.factorial(x))
+    density = ways * (a * m) ** x / (1 + a * m) ** (x + 1 / a)
+    return typed(density, {x: sp.Naturals0}, {m: POSITIVE, a: POSITIVE})
+
+
+def jeffreys_posterior(model, data):
+    return bg.posterior(model, data, bg.parallel_prior(model, 0))

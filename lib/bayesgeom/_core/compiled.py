@@ -6,6 +6,7 @@ overflowed, the same steps are taken again in ball arithmetic.
 
 from collections.abc import Callable, Sequence
 from functools import reduce
+from math import frexp
 from typing import Any
 
 import numpy as np
@@ -131,8 +132,10 @@ class Compiled:
 def _with_error(step: Operation, operands: list[tuple[Any, Any]]) -> tuple[Any, Any]:
     x, errors = [pair[0] for pair in operands], [pair[1] for pair in operands]
     value = step.floats(*x)
-    if not operands and value % 1 == 0 and abs(value) * EPSILON < 1:
+    if not operands and ((value % 1 == 0 and abs(value) * EPSILON < 1) or _is_binary(value)):
         return value, 0.0
+    if step.floats is np.multiply and not np.ndim(x[0]) and _is_binary(x[0]) and not errors[0]:
+        return value, errors[1] * abs(x[0])
     if step.carry:
         return value, step.carry(value, x, errors) + EPSILON * abs(value)
     error = 4 * EPSILON * abs(value)
@@ -140,6 +143,11 @@ def _with_error(step: Operation, operands: list[tuple[Any, Any]]) -> tuple[Any, 
         if np.ndim(nudge) or nudge:
             error = error + abs(step.floats(*x[:i], x[i] + nudge, *x[i + 1 :]) - value)
     return value, error
+
+
+def _is_binary(number: Any) -> bool:
+    """Whether it is plus or minus a power of two, by which floats are multiplied exactly."""
+    return abs(frexp(number)[0]) == 0.5
 
 
 def _floats(argument: Any) -> Array:

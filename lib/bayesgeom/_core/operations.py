@@ -185,7 +185,8 @@ def _template(term: sp.Basic) -> tuple[sp.Lambda, tuple[sp.Basic, ...]]:
     """`term` as a function of those of its arguments that are not numbers."""
     operands = tuple(dict.fromkeys(x for x in sp.flatten(term.args) if x.free_symbols))
     blanks = sp.symbols(f"blank:{len(operands)}", real=True)
-    return sp.Lambda(blanks, term.xreplace(dict(zip(operands, blanks, strict=True)))), operands
+    filled = [part.xreplace(dict(zip(operands, blanks, strict=True))) for part in term.args]
+    return sp.Lambda(blanks, sp.Basic.__new__(term.func, *filled)), operands
 
 
 @cache

@@ -15,6 +15,7 @@ MOST_STEPS = 200
 LONGEST_STEP = 8  # of a logarithmic coordinate, however flat the objective is
 _STRIDES = (np.array([1.0, 4.0]), 2.0 ** -np.arange(1, 5), 4.0 ** -np.arange(3, 26))
 _REVIEW = 20  # steps
+ASTRAY = 100  # a climb that ends this far along a logarithmic axis sets no standard for others
 _POLISHES = 3  # whole Newton steps, taken on trust once heights can no longer show the gain
 _RESTARTS = 3  # of the simplex search, which can collapse along a corner
 _FLATTEST = 64 * EPSILON  # the least eigenvalue of a scaled Hessian that is believed
@@ -92,9 +93,11 @@ class Terrain:
         lately = heights.copy()
         for remaining in reversed(range(MOST_STEPS)):
             if not remaining % _REVIEW and not frozen.any():
-                # A climb that could not catch up with the best at its present pace is given up.
+                # A climb that could not catch up with a finished one at its pace is given up.
                 hopes = heights + (heights - lately) * remaining / _REVIEW
-                rows, lately = rows[hopes[rows] >= heights.max()], heights.copy()
+                settled = (np.abs(free) * self.chart.logarithmic < ASTRAY).all(axis=1)
+                best = np.delete(np.where(settled, heights, -np.inf), rows).max(initial=-np.inf)
+                rows, lately = rows[hopes[rows] >= best], heights.copy()
             step, gain, _spread = self.shape(free[rows], frozen[rows])
             worthwhile = gain > HEIGHT + 10 * noise[rows]
             rows, step = rows[worthwhile], step[worthwhile]

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayesgeom._core.reading import Array, Mask, Rows
-from bayesgeom._numerics.ascent import LONGEST_STEP, Terrain
+from bayesgeom._numerics.ascent import ASTRAY, LONGEST_STEP, Terrain
 from bayesgeom._numerics.objectives import FreeChart, Objective
 from bayesgeom._numerics.tolerances import HEIGHT, KNOWN, LOG_FLOAT, LOG_REACH, TIE
 
@@ -174,7 +174,8 @@ def _beyond(
 
 def _stride(chart: FreeChart, free: Array, step: Array) -> tuple[Array, Mask]:
     """Newton's step made long, and the coordinate that leads: a logarithmic one, if any runs."""
-    step = np.where(np.abs(free) >= chart.reach, np.sign(free), np.nan_to_num(step))
+    astray = np.abs(free) >= np.where(chart.logarithmic, ASTRAY, chart.reach)
+    step = np.where(astray & ~(np.abs(step) > _RUNNING), np.sign(free), np.nan_to_num(step))
     running = chart.logarithmic & (np.abs(step) > _RUNNING)
     paces = np.abs(step) * np.where(
         running.any(axis=1, keepdims=True), running, 1 / (1 + np.abs(free))

@@ -10,7 +10,7 @@ import sympy as sp
 from IPython.display import Markdown
 
 from bayesgeom import check
-from bayesgeom.display import escape
+from bayesgeom.display import escape, tex
 from bayesgeom.errors import CheckFailed, Error
 
 ROUNDING = 1e-13  # what floating point may leave of a difference between numbers near 1
@@ -21,7 +21,7 @@ def table(header: Sequence[Any], rows: Iterable[Sequence[Any]], digits: int = 6)
 
     def cell(entry: Any) -> str:
         if isinstance(entry, sp.Basic | sp.MatrixBase):
-            return "$" + sp.latex(entry).replace("|", r"\vert ") + "$"
+            return "$" + tex(entry).replace("|", r"\vert ") + "$"
         if isinstance(entry, float):
             return f"{entry:z.{digits}f}".replace("-", "−")
         return escape(str(entry))

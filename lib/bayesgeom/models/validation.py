@@ -38,19 +38,21 @@ def not_positive(
 ) -> str | None:
     """A point where it is seen not to be, in words. Underflow is not taken for zero."""
     factors = sp.Mul.make_args(density)
-    roots = [f.base for f in factors if f.is_Pow and not f.exp.is_integer and f.exp.is_number]
     stepped = [f for f in factors if f.has(sp.Piecewise)]
-    doubtful = [
-        sp.Mul(*(f for f in factors if sign(f) != 1 or f in stepped)),
-        *(b for b in roots if sign(b) != 1),
-    ]
-    if doubtful == [1]:
+    doubtful = sp.Mul(*(f for f in factors if sign(f) != 1 or f in stepped))
+    powers = [p for f in factors if f not in stepped for p in f.atoms(sp.Pow)]
+    roots = [p for p in powers if not p.exp.is_integer and sign(p.base) != 1]
+    if doubtful == 1 and not roots:
         return None
-    signs = Compiled(symbols, [sp.sign(term, evaluate=False) for term in doubtful])
+    signs = Compiled(
+        symbols, [sp.sign(term, evaluate=False) for term in (doubtful, *(p.base for p in roots))]
+    )
     values, errors = signs.checked(
         list(points.T), lambda v, e, _: ~((v != 0) & (e < 1)).all(axis=0)
     )
-    bad = (((values < 0) | ((values == 0) & bool(stepped))) & (errors < 1)).any(axis=0)
+    values[~(errors < 1)] = np.nan
+    unreal = (values[1:] < 0) & (Compiled(symbols, [p.exp for p in roots])(*points.T) % 1 != 0)
+    bad = (values[0] < 0) | ((values[0] == 0) & bool(stepped)) | unreal.any(axis=0)
     if not bad.any():
         return None
     return ", ".join(f"{u} = {x:.4g}" for u, x in zip(symbols, points[bad][0], strict=True))
@@ -70,7 +72,9 @@ def require_mass(law: Law, points: Array) -> Array:
                 with np.errstate(over="ignore"):
                     mass = np.exp(sample.log_mass[wrong][0])
                 raise InvalidModel(f"the total mass is {mass:.10g}, not 1, at {where}{over}")
-            logs[rows] = np.where(np.abs(sample.log_mass) < GEOMETRY, 0, sample.log_mass)
+            logs[rows] = np.where(
+                np.abs(sample.log_mass) < sample.error.clip(GEOMETRY, KNOWN), 0, sample.log_mass
+            )
             if not len(rows := rows[logs[rows] != 0]):
                 break
     return logs
