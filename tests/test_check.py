@@ -7,6 +7,9 @@ import sympy as sp
 from bayesgeom import CheckFailed, check
 from support import x, y
 
+A, B = sp.symbols("A B", commutative=False)
+HIDDEN_ZERO = sp.sin(1) ** 2 + sp.cos(1) ** 2 - 1
+
 
 @pytest.mark.parametrize(
     ("left", "right"),
@@ -49,6 +52,26 @@ def test_true_identities_pass_and_say_how_they_were_checked():
         lambda: check.positive("c", [1, np.nan], on="NaN"),
         lambda: check.slope("c", [1, 2, 4, 8], [1, 1 / 2, 1 / 4, 1 / 8], -2, within=0.1, on="1/N"),
         lambda: check.slope("c", [1, 2, 4, 8], [0, 0, 0, 0], -2, within=0.1, on="no error"),
+        lambda: check.numerical(
+            "c", [np.complex128(1 + 5j)], [1], within=1e-9, on="a complex number"
+        ),
+        lambda: check.numerical("c", 1, 1 + 5 * sp.I, within=1e-9, on="an exact complex number"),
+        lambda: check.numerical("c", 10**20 + 1, 10**20, within=0.1, on="integers past 2^53"),
+        lambda: check.numerical("c", 1, 2, within=np.inf, on="no tolerance"),
+        lambda: check.numerical("c", "1", 1, within=0.1, on="text"),
+        lambda: check.numerical("c", np.ma.array([1, 9], mask=[0, 1]), 1, within=0.1, on="a mask"),
+        lambda: check.exact("c", "x", x, on="text"),
+        lambda: check.exact("c", 0.0, 0, on="a float that is zero"),
+        lambda: check.general("c", A * B, B * A, given="symbols that do not commute"),
+        lambda: check.nonzero("c", 0.1 + 0.2 - 0.3, on="rounding error"),
+        lambda: check.nonzero("c", 10**200 * HIDDEN_ZERO, on="a large hidden zero"),
+        lambda: check.positive("c", [HIDDEN_ZERO], on="a hidden zero"),
+        lambda: check.positive("c", [1 + 1j], on="a complex number"),
+        lambda: check.slope("c", [1, 2, 4, 8], [1, 50, 50, 1], 0, within=0.1, on="a hump"),
+        lambda: check.slope("c", [2, 2, 2, 2], [1, 1, 1, 1], 0, within=0.1, on="one size"),
+        lambda: check.slope(
+            "c", [1, 2, 4, 8], np.array([1, 2, 4, 8]) + 99j, 1, within=0.1, on="complex errors"
+        ),
     ],
 )
 def test_what_cannot_be_confirmed_fails(attempt):
