@@ -4,7 +4,7 @@ import argparse
 import importlib
 import os
 
-GROUPS = ("tensors", "curvature", "quadrature", "logistic", "update")
+GROUPS = ("tensors", "curvature", "quadrature", "posterior", "growth", "logistic", "update")
 
 if __name__ == "__main__":
     # One thread for both sides, so that a ratio does not depend on the number of cores.
