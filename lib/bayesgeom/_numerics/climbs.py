@@ -112,8 +112,12 @@ def _judged(terrain: Terrain, free: Array) -> Climbs:
         | (np.abs(free) >= terrain.chart.reach).any(axis=1)
     )
     endings[~telling] = Ending.STALLED
-    if len(rows := np.flatnonzero(~regular & telling)):
-        endings[rows], points[rows] = _beyond(terrain, free[rows], step[rows], level[rows])
+    rows = np.flatnonzero(~regular & telling)
+    for side in (1, -1):  # on a ridge too thin for floats, Newton's step may point backwards
+        if len(rows):
+            found = _beyond(terrain, free[rows], side * step[rows], level[rows])
+            endings[rows], points[rows] = found
+            rows = rows[endings[rows] == Ending.STALLED]
     return Climbs(free, points, heights, noise, endings, spread)
 
 

@@ -13,7 +13,7 @@ from bayesgeom._numerics.locate import Anchor, LogIntegrand, summit
 from bayesgeom._numerics.objectives import FreeChart
 from bayesgeom._numerics.rule import MOST_PANELS, Layout, Nodes, Rule
 from bayesgeom._numerics.search import ASIDE
-from bayesgeom._numerics.tolerances import KNOWN, LOG_FLOAT, REACH
+from bayesgeom._numerics.tolerances import DENSITY, KNOWN, LOG_FLOAT, REACH
 from bayesgeom.errors import NotConverged
 
 MOST_KINKS = 200
@@ -189,9 +189,18 @@ class Cubature:
         return Span(*np.hsplit(np.where(self._near(ends, axis), ends, [-np.inf, np.inf]), 2))
 
     def _near(self, ends: Array, axis: int) -> Mask:
-        """The log of the gap to a distant cut would blur the peak, so that only ends the tail."""
+        """The log of the gap to a distant cut would blur the peak, so that only ends the tail.
+
+        So does an outer one at which floats cannot tell the slices from the corner of the box.
+        """
         gaps = (ends - self.hills.peaks[0, axis]) * [-1, 1]
-        return np.asarray(gaps < _DISTANT * np.sqrt(self.hills.spreads[0, axis, axis]))
+        near = gaps < _DISTANT * np.sqrt(self.hills.spreads[0, axis, axis])
+        span = self.hills.chart.region.spans[axis]
+        if axis == self.axis and self.d == 2 and any(span.bounded):
+            near &= ~(
+                np.spacing(np.abs(span.point(ends))) > DENSITY * np.exp(span.log_gaps(ends)[2])
+            )
+        return np.asarray(near)
 
     def _slices(self, fixed: Array, axis: int) -> Array:
         """The free interval (r, 2) in which each line along `axis` meets the region, or NaN."""

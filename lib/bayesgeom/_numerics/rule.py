@@ -16,7 +16,7 @@ from scipy.optimize.elementwise import find_root
 from bayesgeom._core.reading import Array, Mask, Rows
 from bayesgeom._numerics.locate import Anchor, LogIntegrand, distinct
 from bayesgeom._numerics.tails import follow
-from bayesgeom._numerics.tolerances import KNOWN
+from bayesgeom._numerics.tolerances import KNOWN, REACH
 
 ORDER = 24
 MOST_ROUNDS, MOST_PANELS = 64, 2_000
@@ -263,7 +263,8 @@ class Rule:
         before, after = (
             part + self._errors + np.exp(-self.layout.depth) for part in _outside(self._errors)
         )
-        return np.asarray(before[index] / below + after[index] / above)
+        beyond = np.abs(self._places[index]).min(axis=-1) >= REACH / 2  # only its mass is known
+        return np.where(beyond, np.inf, before[index] / below + after[index] / above)
 
 
 def _sums(log_f: LogIntegrand, layout: Layout, panels: _Panels) -> _Sums:

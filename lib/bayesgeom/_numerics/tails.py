@@ -118,5 +118,9 @@ def _continued(log_f: LogIntegrand, edge: Array, width: Array, rows: Rows) -> Ta
     slack = 2 * noise / np.log(_LAST_THREE[2] / _LAST_THREE[1])
     flat = (power <= 1 + slack) & (power <= before + slack + KNOWN * np.abs(before))
     diverges = flat & (edge > np.maximum(_FAR, width))
+    # A tail that lasts as far as any is followed falls as a power. Give its remainder that mass.
+    algebraic = (edge >= REACH) & (power > 1)
+    decay = np.where(algebraic, (power - 1) / edge, decay)
+    error = np.where(algebraic, (np.abs(power - before) + slack) / (power - 1) ** 2, error)
     sound = (decay > 0) & (error < np.inf) & ~flat
     return Tails(edge, np.where(sound, decay, np.inf), np.where(sound, error, np.inf), diverges)

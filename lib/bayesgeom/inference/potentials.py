@@ -13,7 +13,7 @@ from bayesgeom.geometry.pointwise import Values
 from bayesgeom.models.laws import Law
 from bayesgeom.models.numerical import values_at
 
-MOST_HALVINGS = 5
+MOST_HALVINGS = 10
 _ALONG = np.linspace(0, 1, 65)
 
 
@@ -69,10 +69,10 @@ def potential(law: Law, origin: Array) -> Objective:
             ).nodes()
             found, error = rates(t, rows)
             totals[rows] = (weights * found).sum(axis=1)
-            errors[rows] = np.abs((null * found).sum(axis=1)) + (
-                weights * error * np.abs(found)
-            ).sum(axis=1)
-            rows = rows[np.abs((null * found).sum(axis=1)) > goals[rows]]
+            misfit = np.abs((null * found).sum(axis=1))
+            noise = (weights * error * np.abs(found)).sum(axis=1)
+            errors[rows] = misfit + noise
+            rows = rows[misfit > goals[rows] + noise]
         return totals, errors
 
     return _objective(
