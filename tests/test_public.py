@@ -23,7 +23,8 @@ def test_every_public_name_is_described_and_has_an_example(module):
         homes = module.__name__, getattr(thing, "__module__", thing.__name__)
         listed = f":: {module.__name__}.{name}" in API
         assert listed or any(f"automodule:: {home}\n" in API for home in homes), name
-        if homes[1] != "bayesgeom.errors" and not inspect.ismodule(thing):
+        only_returned = f"autoclass:: bayesgeom.{name}()" in API
+        if homes[1] != "bayesgeom.errors" and not inspect.ismodule(thing) and not only_returned:
             assert re.search(rf">>> .*\b{name}\b", f"{API}\n{thing.__doc__}"), name
 
 
