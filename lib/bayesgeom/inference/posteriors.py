@@ -26,7 +26,7 @@ MOST_DISTINCT = {1: 100_000, 2: 2_000}  # observations, where there is no suffic
 LEVELS = 3
 HOPELESS = 30 * POSTERIOR  # a larger error is from a tail that is not known, and no level mends it
 LogWeight = Callable[[Array], Array]
-_REMEDY = "More data, or another prior, may make it finite"
+REMEDY = "More data, or another prior, may make it finite"
 
 
 class Posterior(Result):
@@ -131,7 +131,7 @@ class Posterior(Result):
                 thorough=thorough,
             )
             if found.diverges:
-                raise NoEstimate(f"{infinite} is infinite. {_REMEDY}")
+                raise NoEstimate(f"{infinite} is infinite. {REMEDY}")
             if found.error == np.inf:
                 raise NotConverged(
                     f"the tails of the posterior's {what} could not be followed to their ends: it "
@@ -197,6 +197,7 @@ class Posterior(Result):
 
     def _quantiles(self, axis: int, probabilities: Array) -> Array:
         """In the free chart."""
+        before = np.inf
         for level in range(LEVELS):
             if (axis, level) not in self._marginals:
                 self._marginals[axis, level] = Cubature(
@@ -215,8 +216,9 @@ class Posterior(Result):
                 places, errors = found.rule.place(logit(probabilities))
                 if (errors < 4 * POSTERIOR).all():
                     return found.span.point(places[None])[0]
-            elif not found.error < HOPELESS:
+            if not found.error < min(HOPELESS, before / 2):
                 break
+            before = found.error
         raise NotConverged(
             f"the posterior's interval did not settle to {POSTERIOR:g} of its spread"
         )

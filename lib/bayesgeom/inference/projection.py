@@ -9,17 +9,18 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.optimize import root
 
-from bayesgeom._core.reading import Array
+from bayesgeom._core.reading import Array, Rows
 from bayesgeom._numerics.objectives import Objective
 from bayesgeom._numerics.rule import Nodes
 from bayesgeom._numerics.search import Maximum, Search
 from bayesgeom._numerics.tolerances import BULK_DEPTH, FRINGE, POSTERIOR, ROUGH
-from bayesgeom.errors import NotConverged
-from bayesgeom.inference.posteriors import Posterior
+from bayesgeom.errors import NoEstimate, NotConverged
+from bayesgeom.inference.posteriors import REMEDY, LogWeight, Posterior
 from bayesgeom.models.laws import Law
 from bayesgeom.models.numerical import values_at
 
 _WHAT = "the predictive mean of the log-density"
+_NONE_NEAREST = "no member of the model is nearest to the predictive density"
 
 
 def project(posterior: Posterior) -> Maximum:
@@ -73,21 +74,14 @@ def _rules(
         nodes = rule.nodes()
         order = np.argsort(nodes.weights)
         lighter = nodes.weights[order].cumsum()
-        kept, fringe = (
-            order[lighter > np.exp(-BULK_DEPTH)],
-            order[(lighter > np.exp(-BULK_DEPTH)) & (lighter < FRINGE)],
-        )
-        surprise = np.exp(log_surprise(nodes.places[np.append(fringe, order[-1])]))
-        if (
-            not level
-            and nodes.weights[fringe] @ np.nan_to_num(surprise[:-1], nan=surprise[-1] / FRINGE**0.5)
-            > POSTERIOR / 100 * surprise[-1]
-        ):
+        kept, seen = order[lighter >= FRINGE], lighter > np.exp(-BULK_DEPTH)
+        fringe = order[seen & (lighter < FRINGE)]
+        if not level and _matters(nodes, fringe, log_surprise):
             break
         if level >= skipped:
             yield Nodes._make(part[kept] for part in nodes)
     # The far members' large divergences may even swamp the rest.
-    infinite = "no member of the model is nearest to the predictive density: the divergence"
+    infinite = f"{_NONE_NEAREST}: the divergence"
     for rule in posterior.integrals(
         posterior.weighted(log_surprise, kinks), posterior.outer, infinite, "projection"
     ):
@@ -96,6 +90,19 @@ def _rules(
         yield Nodes(
             free[kept], *((part * scale)[kept] / (weights @ scale) for part in (weights, null))
         )
+
+
+def _matters(nodes: Nodes, fringe: Rows, log_surprise: LogWeight) -> bool:
+    """Whether the fringe's share of the divergence could move the answer, or is not known."""
+    surprise = np.exp(log_surprise(nodes.places[np.append(fringe, nodes.weights.argmax())]))
+    shares = nodes.weights[fringe] * surprise[:-1] / surprise[-1]
+    if np.nansum(shares) > 1:
+        raise NoEstimate(
+            f"{_NONE_NEAREST}: the divergence is infinite, or as good as, since the outermost "
+            f"{FRINGE:g} of the posterior outweighs its peak. {REMEDY}"
+        )
+    unknown = nodes.weights[fringe] / np.sqrt(FRINGE)
+    return bool(np.where(np.isnan(shares), unknown, shares).sum() > POSTERIOR / 100)
 
 
 def _frame(posterior: Posterior, free: Array) -> Array:

@@ -15,6 +15,7 @@ from bayesgeom._numerics.objectives import Formula, FreeChart, Objective
 from bayesgeom.models.blocks import Block
 
 THINNED = 500  # rows enough to find the hills of a likelihood
+MOST_SORTED = 2_000_000
 HIGHEST_MOMENT, MOST_FEATURES = 4, 6
 
 
@@ -66,10 +67,12 @@ class BlockLikelihood:
             moments = [centred[list(power)].prod(axis=0) @ weights for power in self.powers]
             exact = self.reduced.summed(list(np.array([*means, *moments])[:, None]), np.ones(1))
             return exact, exact
-        order = np.lexsort(columns)
-        table = np.array(columns)[:, order]
-        firsts = np.flatnonzero(np.append(True, (table[:, 1:] != table[:, :-1]).any(axis=0)))
-        table, weights = table[:, firsts], np.add.reduceat(weights[order], firsts)
+        table = np.array(columns)
+        # Sorting merges equal rows, and is too slow to be worth it for millions of distinct ones.
+        if len(weights) < MOST_SORTED or (table[0] % 1 == 0).all():
+            table = table[:, order := np.lexsort(columns)]
+            firsts = np.flatnonzero(np.append(True, (table[:, 1:] != table[:, :-1]).any(axis=0)))
+            table, weights = table[:, firsts], np.add.reduceat(weights[order], firsts)
         exact = self.raw.summed(list(table), weights)
         if len(weights) <= THINNED:
             return exact, exact
