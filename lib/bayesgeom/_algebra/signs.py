@@ -14,7 +14,8 @@ MOST_TERMS = 5_000  # of a polynomial that is multiplied out
 MOST_CONDITIONS = 8  # that are tried as ingredients of a proof
 _POSITIVE_ON_POSITIVES = (sp.gamma, sp.beta, sp.factorial, sp.lowergamma)
 _ODD_AND_INCREASING = (sp.erf, sp.tanh, sp.sinh, sp.atan, sp.asinh, sp.asin, sp.atanh, sp.sign)
-_RANGES = dict.fromkeys((sp.sin, sp.cos, sp.erf, sp.tanh, sp.sign), (-1, 1)) | {sp.erfc: (0, 2)}
+_RANGES = dict.fromkeys((sp.sin, sp.cos, sp.erf, sp.tanh, sp.sign), (-1, 1))
+_RANGES |= {sp.erfc: (0, 2), sp.atan: (-sp.pi / 2, sp.pi / 2)}
 
 
 class Signs:

@@ -22,6 +22,8 @@ def stabilised(log_density: sp.Expr, sign: Sign) -> sp.Expr:
     def log(argument: sp.Expr) -> sp.Expr:
         if isinstance(argument, sp.besseli) and argument.order.is_number and sign(argument) == 1:
             return LogBessel(*argument.args) + argument.argument
+        if argument.is_Add and (scaled := _without_growth(argument, sign)) is not None:
+            return scaled
         if argument.has(sp.erf, sp.erfc):
             tail = argument.replace(sp.erfc, lambda z: 1 - sp.erf(z))
             size, rest = tail.as_coeff_Add()
@@ -37,6 +39,24 @@ def stabilised(log_density: sp.Expr, sign: Sign) -> sp.Expr:
         return sp.log(size) + log1p(rest / size, evaluate=False) if size else sp.log(argument)
 
     return paired(log_density, sign).replace(sp.log, log)
+
+
+def _without_growth(total: sp.Expr, sign: Sign) -> sp.Expr | None:
+    """The logarithm of a sum whose terms each have as many Bessel functions of one argument."""
+    functions, growth = total.atoms(sp.besseli), sp.Dummy()
+    if len({f.argument for f in functions}) != 1 or not all(
+        f.order.is_number and sign(f) == 1 for f in functions
+    ):
+        return None
+    scaled = total.xreplace({f: growth * sp.exp(LogBessel(*f.args)) for f in functions})
+    if len(found := {term.as_independent(growth, as_Add=False)[1] for term in scaled.args}) != 1:
+        return None
+    base, degree = found.pop().as_base_exp()
+    return (
+        sp.log(scaled.xreplace({growth: 1})) + degree * functions.pop().argument
+        if base == growth
+        else None
+    )
 
 
 def paired(log_density: sp.Expr, sign: Sign) -> sp.Expr:

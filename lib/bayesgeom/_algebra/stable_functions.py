@@ -7,7 +7,7 @@ import sympy as sp
 from flint import arb
 from scipy import special
 
-from bayesgeom._core.operations import Operation
+from bayesgeom._core.operations import EPSILON, Operation
 from bayesgeom._core.reading import Array
 from bayesgeom._core.spans import Span
 
@@ -100,7 +100,11 @@ class LogNormalTail(sp.Function):
     """log erfc z, for z far beyond where erfc underflows."""
 
     operation = Operation(
-        lambda z: np.log(2) + special.log_ndtr(-np.sqrt(2) * z), lambda z: z.erfc().log()
+        lambda z: np.log(2) + special.log_ndtr(-np.sqrt(2) * z),
+        lambda z: z.erfc().log(),
+        lambda value, x, e: (
+            (2 * np.maximum(x[0], 0) + 2 + 2 * e[0]) * e[0] + 4 * EPSILON * (1 + abs(value))
+        ),
     )
 
     def fdiff(self, argindex: int = 1) -> sp.Expr:

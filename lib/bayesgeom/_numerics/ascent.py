@@ -1,15 +1,15 @@
 """Climbing an objective from many starts at once, in the free chart."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import minimize
 
 from bayesgeom._core.operations import EPSILON
 from bayesgeom._core.reading import Array, Mask, Rows
 from bayesgeom._numerics.locate import summit
 from bayesgeom._numerics.objectives import FreeChart, Objective
-from bayesgeom._numerics.tolerances import HEIGHT, KNOWN, REACH
+from bayesgeom._numerics.tolerances import HEIGHT, KNOWN, REACH, ROUNDING
 
 MOST_STEPS = 200
 LONGEST_STEP = 8  # of a logarithmic coordinate, however flat the objective is
@@ -17,7 +17,7 @@ _STRIDES = (np.array([1.0, 4.0]), 2.0 ** -np.arange(1, 5), 4.0 ** -np.arange(3, 
 _REVIEW = 20  # steps
 ASTRAY = 100  # a climb that ends this far along a logarithmic axis sets no standard for others
 _POLISHES = 3  # whole Newton steps, taken on trust once heights can no longer show the gain
-_RESTARTS = 3  # of the simplex search, which can collapse along a corner
+_BISECTIONS = 50
 _FLATTEST = 64 * EPSILON  # the least eigenvalue of a scaled Hessian that is believed
 
 
@@ -50,13 +50,7 @@ class Terrain:
         rows = np.flatnonzero((self.height(free)[0] > -np.inf) & ~frozen.all(axis=1))
         if self.objective.kinks:
             for row in rows:
-                for _ in range(_RESTARTS):
-                    before, free[row] = (
-                        self.height(free[row])[0],
-                        self._crawl(free[row], ~frozen[row]),
-                    )
-                    if self.height(free[row])[0] <= before + HEIGHT:
-                        break
+                free[row] = self._crawl(free[row], ~frozen[row])
         elif len(rows):
             free[rows] = self._newton(free[rows], frozen[rows])
         return free
@@ -73,7 +67,8 @@ class Terrain:
         scales = scale[:, :, None] * scale[:, None]
         sharpness, axes = np.linalg.eigh(np.nan_to_num(bowl / scales, posinf=0, neginf=0))
         convex = (axes * np.maximum(np.abs(sharpness), _FLATTEST)[:, None]) @ axes.mT
-        spread = np.linalg.inv(convex + eye * np.nan_to_num(damping / scale**2)[:, None]) / scales
+        sharpness, axes = np.linalg.eigh(convex + eye * np.nan_to_num(damping / scale**2)[:, None])
+        spread = (axes / np.maximum(sharpness, _FLATTEST)[:, None]) @ axes.mT / scales
         step = np.einsum("nij,nj->ni", spread, gradient) * moving
         return Shape(step, (gradient * step).sum(axis=1), spread)
 
@@ -124,28 +119,48 @@ class Terrain:
         return free
 
     def _crawl(self, origin: Array, moving: Mask) -> Array:
-        """For an objective with corners: a simplex search, then a step to the nearest ones."""
-        axes = np.diag(self.widths(origin[None])[0])[moving]
-        simplex = np.vstack([np.zeros(len(axes)), np.eye(len(axes))])
-        options = {
-            "initial_simplex": simplex,
-            "xatol": HEIGHT,
-            "fatol": np.inf,
-            "maxfev": MOST_STEPS * len(axes),
-        }
-        found = minimize(
-            lambda z: -self.height(self._held(origin + z @ axes, ~moving))[0],
-            simplex[0],
-            method="Nelder-Mead",
-            options=options,
-        )
-        free = self._held(origin + found.x @ axes, ~moving)
+        """For an objective with corners: BFGS, whose Hessian learns them; then a step on to them.
+
+        Lewis and Overton found that it needs only a line search that may cross a corner.
+        """
+
+        def slope(free: Array) -> Array:
+            return np.where(moving, self.objective.slopes(free[None])[0][0], 0)
+
+        free, push, widths = origin, slope(origin), self.widths(origin[None])[0]
+        spread = np.diag(np.minimum(widths, LONGEST_STEP + np.abs(origin)) ** 2 * moving)
+        for _ in range(MOST_STEPS * len(origin)):
+            if (ahead := self._across(free, spread @ push, push, slope, ~moving)) is None:
+                break
+            move, turn = ahead[0] - free, push - ahead[1]
+            free, push = ahead
+            if not turn @ move > 0 or (np.abs(move) < ROUNDING * widths).all():
+                break
+            keep = np.eye(len(free)) - np.outer(move, turn) / (turn @ move)
+            spread = keep @ spread @ keep.T + np.outer(move, move) / (turn @ move)
         for axis, kinks in enumerate(self.objective.kinks):
             if moving[axis] and len(kinks):
                 snapped = free.copy()
                 snapped[axis] = kinks[np.abs(kinks - free[axis]).argmin()]
                 free = snapped if self.height(snapped)[0] >= self.height(free)[0] else free
         return free
+
+    def _across(
+        self, free: Array, step: Array, push: Array, slope: Callable[[Array], Array], frozen: Mask
+    ) -> tuple[Array, Array] | None:
+        """A higher point along the step, where the slope has at least halved; and its gradient."""
+        (height, noise), rate = self.height(free), push @ step
+        short, long, stride, found = 0.0, np.inf, 1.0, None
+        for _ in range(_BISECTIONS if rate > 0 else 0):
+            there = self._held(free + stride * step, frozen)
+            if not self.height(there)[0] >= height + KNOWN * stride * rate - noise:
+                long = stride
+            elif (found := (there, slope(there)))[1] @ step > rate / 2:
+                short = stride
+            else:
+                break
+            stride = min(2 * stride, (short + long) / 2)
+        return found
 
     def _held(self, free: Array, frozen: Mask) -> Array:
         return np.where(frozen, free, free.clip(-self.chart.reach, self.chart.reach))

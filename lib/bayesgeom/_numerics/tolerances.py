@@ -14,6 +14,11 @@ KNOWN = 1e-4  # a logarithm with a larger error is evidence of nothing
 CONTINUED = 1e-5  # and a tail is continued from where it is this good
 DENSITY, ROUGH = 3e-8, 3e-6  # of a posterior's logarithm, at its peak and far below it
 
+ROW = 1e-9  # of the tensors of one row of a regression, relative
+NEGLIGIBLE = 1e-280  # an error this small is underflow
+ROOT = 1e-9  # of an adjusted score's zero, in standard errors
+
+COLLINEAR = 1e-11  # a column with this little of its own is a mix of the others
 SINGULAR = 1e-13  # a score with this little of its own is a mix of the others
 REDUNDANT = 1e-9  # the same, when it is so at every point tried
 SIGNIFICANT = 100  # a difference of this many times its error is real
