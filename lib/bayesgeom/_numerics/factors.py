@@ -1,0 +1,65 @@
+"""Triangular factors of a metric and of a design matrix, which keep their digits."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from scipy.linalg import solve_triangular
+
+from bayesgeom._core.operations import EPSILON
+from bayesgeom._core.reading import Array
+from bayesgeom._numerics.tolerances import COLLINEAR, GEOMETRY
+from bayesgeom.errors import InvalidData
+
+_BLOCK = 1024  # rows at a time, so that the work stays in the processor's cache
+_SHIFT = 16 * EPSILON  # for each dimension; it lets a singular matrix be factorised
+
+
+def factorised(metric: Callable[[Array | None], Array]) -> tuple[Array, Array, Array]:
+    """For a stack of metrics: the lower root L, the frame L⁻ᵀ, and the error. NaN if it fails.
+
+    `metric` gives the components in a frame, or in the chart. A nearly singular one is asked for
+    again in the frame that the first attempt gave, where it is nearly the identity.
+    """
+    root, error = _root(metric(None))
+    if (error > GEOMETRY / 1000).any():
+        correction, second = _root(metric(_frame(root)))
+        root = root @ correction
+        novelty = (np.einsum("paa->pa", root) / np.linalg.norm(root, axis=2)).min(axis=1)
+        error = second + _SHIFT / novelty
+    return root, _frame(root), error
+
+
+def _root(metric: Array) -> tuple[Array, Array]:
+    d, scale = metric.shape[-1], np.sqrt(np.einsum("paa->pa", metric))
+    unit = metric / scale[:, :, None] / scale[:, None]
+    usable = np.isfinite(unit).all(axis=(1, 2))
+    unit[~usable] = np.eye(d)
+    least = np.linalg.eigvalsh(unit)[:, 0]
+    shift = (d * _SHIFT - least).clip(0)
+    root = np.linalg.cholesky(unit + shift[:, None, None] * np.eye(d)) * scale[:, :, None]
+    root[~usable] = np.nan
+    return root, np.where(usable, d * _SHIFT / (least + shift), np.nan)
+
+
+def _frame(root: Array) -> Array:
+    scale = np.einsum("paa->pa", root)[:, :, None]
+    usable = np.isfinite(unit := root / scale).all(axis=(1, 2), keepdims=True)
+    # An upper triangle is inverted without pivoting, and so stays a triangle.
+    inverse = np.linalg.inv(np.where(usable, unit, np.eye(root.shape[-1])).mT)
+    return np.where(usable, inverse / scale, np.nan)
+
+
+def orthonormalising(x: Array, names: Sequence[object]) -> Array:
+    """The upper triangular B for which x·B has orthonormal columns, or an error that names some."""
+    scale = np.maximum(x.max(axis=0), -x.min(axis=0)).clip(np.finfo(float).tiny)
+    blocks = (x[start : start + _BLOCK] / scale for start in range(0, len(x), _BLOCK))
+    r = np.asarray(np.linalg.qr(np.vstack([np.linalg.qr(b, mode="r") for b in blocks]), mode="r"))
+    r = np.pad(r, ((0, x.shape[1] - len(r)), (0, 0)))
+    lengths = np.linalg.norm(r, axis=0)
+    for j in np.flatnonzero(np.abs(np.diag(r)) <= COLLINEAR * lengths)[:1]:
+        if not lengths[j]:
+            raise InvalidData(f"column {names[j]!r} of the design is all zero")
+        shares = solve_triangular(r[:j, :j], r[:j, j]) * lengths[:j] / lengths[j]
+        involved = [names[i] for i in (*np.flatnonzero(np.abs(shares) > GEOMETRY), j)]
+        raise InvalidData(f"the columns {involved} of the design are collinear; drop one of them")
+    return np.asarray(solve_triangular(r, np.diag(np.sign(np.diag(r)))) / scale[:, None])
