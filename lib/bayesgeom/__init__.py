@@ -20,13 +20,15 @@ from bayesgeom.geometry.exact import Geometry
 from bayesgeom.geometry.paths import Geodesic
 from bayesgeom.geometry.pointwise import PointGeometry
 from bayesgeom.geometry.volumes import PowerProduct
-from bayesgeom.inference.data import Counts
+from bayesgeom.inference.bias import bias_reduced
+from bayesgeom.inference.data import Censored, Counts
 from bayesgeom.inference.estimates import Estimate
 from bayesgeom.inference.estimators import (
     bias_corrected,
     mdl,
     mdl_expansion,
     mle,
+    posterior_mode,
     projected_bayes,
     projected_bayes_expansion,
 )
@@ -37,12 +39,15 @@ from bayesgeom.inference.priors import ParallelPrior, Prior, parallel_prior
 from bayesgeom.inference.simplex import SimplexPosterior, simplex_posterior
 from bayesgeom.models import families
 from bayesgeom.models.model import Model
+from bayesgeom.models.regression.covariates import linear_predictor
+from bayesgeom.models.regression.model import Regression, regression
 from bayesgeom.symplectic.gaussian import GaussianUpdate, gaussian_update
 from bayesgeom.symplectic.tempering import TemperedUpdate, tempered_update
 from bayesgeom.symplectic.wishart import WishartUpdate, normal_inverse_wishart_update
 
 __version__ = version("bayesgeom")
 __all__ = [
+    "Censored",
     "CheckFailed",
     "Counts",
     "Embedding",
@@ -65,15 +70,18 @@ __all__ = [
     "Posterior",
     "PowerProduct",
     "Prior",
+    "Regression",
     "SimplexPosterior",
     "TemperedUpdate",
     "Verified",
     "WishartUpdate",
     "bias_corrected",
+    "bias_reduced",
     "check",
     "divergence_geometry",
     "families",
     "gaussian_update",
+    "linear_predictor",
     "logistic_mdl",
     "mdl",
     "mdl_expansion",
@@ -81,9 +89,11 @@ __all__ = [
     "normal_inverse_wishart_update",
     "parallel_prior",
     "posterior",
+    "posterior_mode",
     "prior_existence",
     "projected_bayes",
     "projected_bayes_expansion",
+    "regression",
     "simplex_posterior",
     "symplectic",
     "tempered_update",

@@ -1,6 +1,7 @@
 """How results behave and show themselves, without importing IPython."""
 
 import re
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -36,6 +37,30 @@ def escape(text: str) -> str:
 def captioned(formula: str, caption: str) -> str:
     """Markdown for a displayed TeX formula with a line of plain text below it."""
     return f"$$\n{formula}\n$$\n\n{escape(caption)}"
+
+
+def markdown_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    """With every column but the first set to the right. The cells are Markdown already."""
+    lines = [header, ["---", *["---:"] * (len(header) - 1)], *rows]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def text_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    """The same in plain text. The last heading stands over any columns that are left."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    last = len(header) - 1
+
+    def line(cells: Sequence[str], widths: Sequence[int]) -> str:
+        pairs = list(zip(cells, widths, strict=True))
+        return "  ".join([cells[0].ljust(widths[0]), *(c.rjust(w) for c, w in pairs[1:])])
+
+    lines = [
+        header,
+        *([*row[:last], line(["", *row[last:]], [0, *widths[last:]])[2:]] for row in rows),
+    ]
+    return "\n".join(
+        line(cells, [max(map(len, c)) for c in zip(*lines, strict=True)]) for cells in lines
+    )
 
 
 def tex(expression: Any, **settings: Any) -> str:

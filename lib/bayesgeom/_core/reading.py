@@ -46,6 +46,13 @@ def whole_numbers(values: Any, name: str) -> Array:
     return array
 
 
+def probability(value: Any, name: str) -> float:
+    number = finite_array(value, name)
+    if number.ndim or not 0 < number < 1:
+        raise InvalidData(f"{name} must be a number between 0 and 1, such as 0.95, not {value}")
+    return float(number)
+
+
 def labels(values: Any) -> list[Any]:
     """The labels along the last axis of a table, a mapping, a series or a record array."""
     if hasattr(values, "columns"):
@@ -53,6 +60,34 @@ def labels(values: Any) -> list[Any]:
     if hasattr(values, "keys"):
         return list(values.keys())
     return list(getattr(getattr(values, "dtype", None), "names", None) or ())
+
+
+def row_labels(values: Any) -> Any:
+    """The index of a pandas table or column, or of the first such column in a dict; or None."""
+    parts = values.values() if isinstance(values, Mapping) else [values]
+    return next((part.index for part in parts if hasattr(part, "loc")), None)
+
+
+def aligned(values: Any, wanted: Any, present: Any = None) -> Any:
+    """`values` with their rows in the order `wanted`, if both have the same labels, each once."""
+    present = row_labels(values) if present is None else present
+    if wanted is None or present is None or len(present) != len(wanted) or present.equals(wanted):
+        return values
+    if (
+        not (present.is_unique and wanted.is_unique)
+        or (order := present.get_indexer(wanted)).min() < 0
+    ):
+        return values
+    if isinstance(values, Mapping):
+        return {key: aligned(column, wanted) for key, column in values.items()}
+    return values.take(order, axis=0)
+
+
+def column_names(design: Any, count: int) -> list[str]:
+    """The names of a design's columns, which formulaic's and patsy's arrays keep aside."""
+    aside = getattr(design, "model_spec", None) or getattr(design, "design_info", None)
+    names = names_in(design) or getattr(aside, "column_names", None)
+    return list(map(str, names)) if names else [f"b{j}" for j in range(count)]
 
 
 def names_in(*things: Any) -> list[Any]:

@@ -70,6 +70,10 @@ class Region:
         """The derivative of each coordinate in its free coordinate."""
         return np.exp(self._by_axis(lambda span, y: span.log_gaps(y)[2], free))
 
+    def jacobian(self, free: Array) -> Array:
+        """The derivative of coordinate i in free coordinate j, at [..., i, j]."""
+        return self.stretch(free)[..., None] * np.eye(len(self.symbols))
+
     def bend(self, free: Array) -> Array:
         return self._by_axis(Span.bend, free)
 

@@ -13,6 +13,7 @@ from bayesgeom._numerics.tolerances import HEIGHT, KNOWN, LOG_FLOAT, LOG_REACH, 
 
 BARRIERS = (1e-4, 1e-7, 1e-10)  # for each observation
 MOST_CRAWLS = 4
+MOST_AXES = 10  # that are looked along one by one
 SAME = 1e-3  # in widths
 _NUDGE = 0.01  # in widths
 _STRIDE = 4  # of a logarithmic coordinate, past the end of a climb
@@ -67,7 +68,7 @@ def climb(objective: Objective, chart: FreeChart, starts: Array, size: float) ->
     a cut follows it to the wall.
     """
     terrain, free = Terrain(objective, chart), starts[:MOST_CRAWLS] if objective.kinks else starts
-    if not chart.region.conditions:
+    if not chart.has_walls:
         return _judged(terrain, terrain.ascend(free))
     for strength in BARRIERS:
         barred = Terrain(objective + chart.walls * (strength * size), chart)
@@ -126,7 +127,10 @@ def _is_quadratic(
 ) -> Mask:
     """Whether the objective falls as its Hessian says. On the way to an edge it does not."""
     nudge = np.maximum(_NUDGE, 10 * np.sqrt(noise))[:, None]
-    moves = nudge[..., None] * spread / np.sqrt(np.einsum("nii->ni", spread))[:, :, None]
+    widths = np.sqrt(np.einsum("nii->ni", spread))[:, :, None]
+    moves = nudge[..., None] * spread / widths
+    if free.shape[1] > MOST_AXES:  # a climb that is running off does so along its widest axes
+        moves = np.take_along_axis(moves, np.argsort(-widths, axis=1)[:, : MOST_AXES // 2], 1)
     falls = heights[:, None] - terrain.height(free[:, None] + np.hstack([moves, -moves]))[0]
     return np.asarray((np.abs(np.log(2 * falls / nudge**2)) < 1).all(axis=1))
 

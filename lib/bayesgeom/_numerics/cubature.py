@@ -104,7 +104,7 @@ class Cubature:
         return log_f
 
     def _density(self, free: Array) -> tuple[Array, Array]:
-        if not self.hills.chart.region.conditions:
+        if not self.hills.chart.has_walls:
             return self.hills.log_density(free)
         slack, blur = self.hills.chart.walls.value(free, np.inf)
         logs, errors, inside = np.full(len(free), np.nan), np.zeros(len(free)), np.isfinite(slack)
@@ -115,10 +115,14 @@ class Cubature:
         log_f = self._integrand(fixed, axis, ends, axis == self.axis and self.d == 2)
         span, rows, anchors = self._span(ends, axis), np.arange(len(fixed)), []
         for peak, spread in zip(self.hills.peaks, self.hills.spreads, strict=True):
-            start = np.nan_to_num(
-                span.free(np.full((len(rows), 1), peak[axis])), posinf=0, neginf=0
-            )
-            width = np.sqrt(spread[axis, axis]) * np.exp(-span.log_gaps(start)[2][:, 0])
+            middle, variance = np.full(len(rows), peak[axis]), spread[axis, axis]
+            if axis != self.axis and not self.hills.chart.logarithmic.any():
+                # Two locations, such as an intercept and a slope, may lie along a thin ridge.
+                slope = spread[0, 1] / spread[self.axis, self.axis]
+                middle += slope * (fixed[:, self.axis] - peak[self.axis])
+                variance = 1 / np.linalg.inv(spread)[axis, axis]
+            start = np.nan_to_num(span.free(middle[:, None]), posinf=0, neginf=0)
+            width = np.sqrt(variance) * np.exp(-span.log_gaps(start)[2][:, 0])
             width = width.clip(
                 max=1 if any(span.bounded) or self.hills.chart.logarithmic[axis] else REACH
             )
@@ -204,7 +208,7 @@ class Cubature:
 
     def _slices(self, fixed: Array, axis: int) -> Array:
         """The free interval (r, 2) in which each line along `axis` meets the region, or NaN."""
-        if not self.hills.chart.region.conditions:
+        if not self.hills.chart.has_walls:
             return np.tile([-np.inf, np.inf], (len(fixed), 1))
         grid = self._grid(fixed, axis)
         inside = self._meets(fixed, axis, grid, KNOWN)

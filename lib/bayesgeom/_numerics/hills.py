@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from bayesgeom._core.reading import Array
-from bayesgeom._numerics.climbs import Climbs, Ending
+from bayesgeom._numerics.climbs import Climbs, Ending, climb
 from bayesgeom._numerics.cubature import Hills
 from bayesgeom._numerics.objectives import FreeChart, Objective
 from bayesgeom._numerics.patches import Patches
@@ -31,6 +31,7 @@ def survey_hills(
     size: float,
     landmarks: Sequence[Array],
     rows: Array,
+    starts: Array | None,
 ) -> Hills:
     """`parts` are the prior's formula and the components that it mixes, each with peaks of its own.
 
@@ -38,13 +39,19 @@ def survey_hills(
     """
     d, jacobian = (
         len(chart.symbols),
-        chart.stretch + chart.walls if chart.region.conditions else chart.stretch,
+        chart.stretch + chart.walls if chart.has_walls else chart.stretch,
     )
 
     def tops(extra: Objective) -> tuple[Climbs, Search]:
         exact = likelihood + extra
         search = Search(
-            exact, exact if rough is likelihood else rough + extra, chart, size, landmarks, rows
+            exact,
+            exact if rough is likelihood else rough + extra,
+            chart,
+            size,
+            landmarks,
+            rows,
+            starts,
         )
         climbs = search.hunted(search.ordinary(), MOST_PEAKS[d])
         return climbs.take(climbs.endings <= Ending.FLAT).distinct(), search
@@ -55,16 +62,20 @@ def survey_hills(
         [jacobian + part for part in parts[1:]] if parts or len(found.free) else [jacobian]
     ):
         found = found.joined(tops(extra)[0])
+    if not parts and starts is not None:  # separated data have a peak only with their prior
+        whole = likelihood + jacobian + prior_near(starts[0])
+        climbs = climb(whole, chart, np.vstack([found.free[: MOST_PEAKS[d]], starts[:1]]), size)
+        found = climbs.take(climbs.endings <= Ending.FLAT).distinct()
     peaks, spreads = _heaviest(found, MOST_PEAKS[d])
     if not len(peaks):
-        starts = search.clues.starts()
-        typical = np.abs(starts - np.median(starts, axis=0)).sum(axis=1).argmin()
-        peaks, spreads = starts[typical, None], np.eye(d)[None]
+        tried = search.starts
+        typical = np.abs(tried - np.median(tried, axis=0)).sum(axis=1).argmin()
+        peaks, spreads = tried[typical, None], np.eye(d)[None]
     prior, data = prior_near(peaks[0]), likelihood + chart.stretch
+    widths = _CELL**2 * np.sqrt(np.diag(spreads[0]))
     if prior.is_formula:
         return Hills(_Sum(data + prior, peaks), chart, peaks, spreads, (data + prior).kinks)
-    units = np.where(chart.logarithmic, _CELL, _CELL**2 * np.sqrt(np.diag(spreads[0])))
-    costly = Patches(prior.value, peaks[0], units)
+    costly = Patches(prior.value, peaks[0], np.where(chart.logarithmic, _CELL, widths))
     return Hills(
         _Sum(data, peaks, costly, HOPELESS * (10 + size)), chart, peaks, spreads, data.kinks
     )

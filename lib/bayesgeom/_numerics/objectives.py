@@ -62,6 +62,20 @@ class Objective:
 
         return Objective(value, slopes, self.cost, self.kinks, self.is_formula)
 
+    def through(self, matrix: Array) -> "Objective":
+        """As a function of other coordinates, which `matrix` takes to these."""
+
+        def slopes(free: Array) -> tuple[Array, Array]:
+            gradient, hessian = self.slopes(free @ matrix.T)
+            return gradient @ matrix, matrix.T @ hessian @ matrix
+
+        def value(free: Array, within: Any) -> tuple[Array, Array]:
+            return self.value(free @ matrix.T, within)
+
+        kept = (matrix == np.eye(len(matrix))).all(axis=1)
+        kinks = tuple(at if same else at[:0] for at, same in zip(self.kinks, kept, strict=False))
+        return Objective(value, slopes, self.cost, kinks, self.is_formula)
+
 
 def _added(first: tuple[Array, Array], second: tuple[Array, Array]) -> tuple[Array, Array]:
     return first[0] + second[0], first[1] + second[1]
@@ -75,6 +89,7 @@ class FreeChart:
         self.symbols = [sp.Symbol(f"{u} free", real=True) for u in region.symbols]
         self.logarithmic = np.array([any(span.bounded) for span in region.spans])
         self.reach = np.where(self.logarithmic, LOG_REACH, REACH)
+        self.has_walls = bool(region.conditions)
 
     def objective(self, expression: sp.Expr) -> Objective:
         """An expression in the region's symbols alone."""
@@ -96,7 +111,7 @@ class FreeChart:
 
     def inside(self, free: Array, blur: float = np.inf) -> Mask:
         """Whether points (..., d) meet the conditions, whose relative error is less than `blur`."""
-        if not self.region.conditions:
+        if not self.has_walls:
             return np.asarray(np.isfinite(free).all(axis=-1))
         slack, error = self.walls.value(free.reshape(-1, free.shape[-1]), np.inf)
         return np.reshape(np.isfinite(slack) & ~(error > blur), free.shape[:-1])

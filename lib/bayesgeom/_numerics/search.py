@@ -8,16 +8,19 @@ import numpy as np
 
 from bayesgeom._core.reading import Array
 from bayesgeom._numerics.ascent import Terrain
-from bayesgeom._numerics.climbs import Climbs, Ending, climb
+from bayesgeom._numerics.climbs import MOST_AXES, Climbs, Ending, climb
 from bayesgeom._numerics.objectives import FreeChart, Objective
 from bayesgeom._numerics.starts import HILLTOPS, Clues
 from bayesgeom._numerics.tolerances import KNOWN, TIE
 from bayesgeom.errors import NoEstimate, NotConverged
 
 SWEEPS = 3
+PLENTY = 20  # times the cost of its stand-in; an objective that costs so much is climbed sparingly
+_STEEPER = np.array([[1], [2], [4]])
 FINALISTS = 4  # hills of a stand-in that are climbed again on the objective itself
 COMMON = 0.2  # of the climbs that end on peaks; a peak that fewer reach may be spurious
 ASIDE = np.array([-16, -8, -4, -2, -1, 1, 2, 4, 8, 16])  # along one axis, to look out along another
+_SETTLED = [Ending.PEAK, Ending.FLAT, Ending.STALLED]  # the last was given up far below a peak
 _OUTWARDS = np.array([20, 40, 80, 160, 320, 640, 1e4, 1e6, 1e8, 1e10, 1e12])
 
 
@@ -33,6 +36,7 @@ class Search:
     """`rough` is a cheap stand-in for the objective, such as the likelihood of thinned data.
 
     `size` is the number of observations, and the `landmarks` and the `rows` of data are clues.
+    In many dimensions guessing is hopeless, and only the given `starts` are climbed.
     """
 
     def __init__(
@@ -43,13 +47,20 @@ class Search:
         size: float,
         landmarks: Sequence[Array],
         rows: Array,
+        starts: Array | None = None,
     ) -> None:
         self.objective, self.rough, self.chart, self.size = objective, rough, chart, size
-        self._hints, self._extra = (landmarks, rows), np.zeros((0, len(chart.symbols)))
+        self._extra = np.zeros((0, len(chart.symbols)))
+        self._hints, self.given = (landmarks, rows), self._extra if starts is None else starts
+        self._guessing = len(chart.symbols) <= MOST_AXES
 
     @cached_property
     def clues(self) -> Clues:
         return Clues(Terrain(self.rough, self.chart), *self._hints)
+
+    @cached_property
+    def starts(self) -> Array:
+        return np.vstack([self.given, self.clues.starts()]) if self._guessing else self.given
 
     def plus(
         self, term_near: Callable[[Array], Objective], parts: Sequence[Objective] = ()
@@ -60,7 +71,7 @@ class Search:
         """
         term = term_near(self.chart.region.free(self.chart.region.survey[0]))
         if not term.is_formula:
-            term = term_near(self.clues.starts()[0])
+            term = term_near(self.starts[0])
         objective = self.objective + term
         rough = (
             self.rough
@@ -69,7 +80,12 @@ class Search:
             if self.rough is self.objective
             else self.rough + term
         )
-        search = Search(objective, rough, self.chart, self.size, *self._hints)
+        search = Search(objective, rough, self.chart, self.size, *self._hints, self.given)
+        for strength in (1, 1 / 30) if len(self.given) and term.is_formula else ():
+            # A prior can make a second peak at a steeper fit, which gives up a few rows.
+            guides = climb(self.rough + term * strength, self.chart, self.given[:1], self.size)
+            steeper = guides.free[:1] * np.where(self.chart.logarithmic, 1, _STEEPER)[:, None]
+            search._extra = np.vstack([search._extra, *steeper])
         for part in parts:
             found = self.plus(lambda _, part=part: part).ordinary().distinct()  # type: ignore[misc]
             search._extra = np.vstack([search._extra, found.free[:FINALISTS]])
@@ -80,7 +96,7 @@ class Search:
 
     def ordinary(self, also: Array | None = None) -> Climbs:
         """The climbs from the ordinary starts."""
-        starts = np.vstack([self._extra if also is None else also, self.clues.starts()])
+        starts = np.vstack([self._extra if also is None else also, self.starts])
         climbs = climb(self.rough, self.chart, starts, self.size)
         if self.rough is self.objective:
             return climbs
@@ -88,31 +104,45 @@ class Search:
         finalists = (
             _common(hills).distinct().joined(hills.distinct().take(slice(FINALISTS))).distinct()
         )
-        others = starts[[0, -1]] if len(hills.free) < len(climbs.free) else starts[:0]
+        strayed = not len(hills.free) or not np.isin(climbs.endings, _SETTLED).all()
+        others = (self.given[:1] if len(self.given) else starts[[0, -1]]) if strayed else starts[:0]
         return self.climb(np.vstack([finalists.free, others]))
 
     def hunted(self, climbs: Climbs, count: int = HILLTOPS) -> Climbs:
         """With climbs from the further peaks that lines through the best point cross."""
         terrain = Terrain(self.objective if self.objective.is_formula else self.rough, self.chart)
-        for _ in range(SWEEPS if len(climbs.free) else 0):
+        for _ in range(SWEEPS if len(climbs.free) and self._guessing else 0):
             best = climbs.heights.argmax()
             starts = self.clues.along_lines(terrain, climbs.free[best], count)
             near = np.abs(starts[:, None] - climbs.free) < np.minimum(
                 climbs.widths, 1 + np.abs(climbs.free)
             )
-            if len(starts := starts[~near.all(axis=2).any(axis=1)]):
+            starts = starts[~near.all(axis=2).any(axis=1)]
+            if len(starts := self._on_other_hills(climbs.free[best], starts)):
                 climbs = climbs.joined(self.climb(starts))
             if climbs.heights.max() <= climbs.heights[best] + TIE:
                 break
         return climbs
+
+    def _on_other_hills(self, peak: Array, starts: Array) -> Array:
+        """If climbing is costly, only the starts that the stand-in takes away from this peak."""
+        if not len(starts) or self.objective.cost < PLENTY * self.rough.cost:
+            return starts
+        own, found = (
+            climb(self.rough, self.chart, some, self.size) for some in (peak[None], starts)
+        )
+        found = found.take(found.endings != Ending.STALLED).distinct()
+        near = np.abs(found.free[:, None] - own.free) < own.widths
+        return found.free[~np.asarray(near.all(axis=2)).any(axis=1)]
 
     def is_unbounded(self, climbs: Climbs) -> bool:
         """Whether a climb found it so, or it is seen to rise steadily along an edge of the domain.
 
         To reach such an edge one coordinate is set aside, or on a datum, and another sent outwards.
         """
-        if (climbs.endings == Ending.UNBOUNDED).any() or not (climbs.endings <= Ending.FLAT).any():
-            return bool((climbs.endings == Ending.UNBOUNDED).any())
+        found = bool((climbs.endings == Ending.UNBOUNDED).any())
+        if found or not (climbs.endings <= Ending.FLAT).any() or not self._guessing:
+            return found
         peak = _common(climbs.take(climbs.endings <= Ending.FLAT)).distinct().free[0]
         bases, eye = [peak], np.eye(len(peak), dtype=bool)
         for axis, data, logarithmic in zip(
@@ -121,6 +151,8 @@ class Search:
             values = [*data[:1], *data[-1:], *(peak[axis] + ASIDE if logarithmic else [])]
             bases += [np.where(axis, value, peak) for value in values]
         rays = np.vstack([eye[self.chart.logarithmic] * side for side in (1, -1)])
+        if not len(rays):
+            return False
         probes = np.array(bases)[:, None, None] + rays[:, None] * _OUTWARDS[:, None]
         heights = self.clues.terrain.height(probes, np.inf)[0].reshape(-1, len(_OUTWARDS))
         slopes = np.diff(heights) / np.diff(_OUTWARDS)

@@ -29,20 +29,31 @@ class Clues:
 
     def starts(self) -> Array:
         """The most promising of many seeded guesses: the tops of separate hills, then a spread."""
-        guesses = self._guesses()
-        heights = self.terrain.height(guesses, np.inf)[0]
-        if heights.max() == -np.inf:
-            heights = self.terrain.height(guesses, HEIGHT)[0]
-        if not len(order := np.argsort(-heights, kind="stable")[: np.isfinite(heights).sum()]):
-            raise NotConverged("the likelihood could not be evaluated at any starting point")
-        guesses, heights = guesses[order], heights[order]
+        guesses, heights = self._ranked()
         # A guess is on a hill of its own if the way to its nearest higher neighbour goes down.
         ranks = np.column_stack([np.searchsorted(np.sort(column), column) for column in guesses.T])
         distances = cdist(ranks, ranks) + np.where(np.tri(len(ranks), k=-1, dtype=bool), 0, np.inf)
         between = self.terrain.height((guesses + guesses[distances.argmin(axis=1)]) / 2, np.inf)[0]
         hilltops = np.flatnonzero(between < heights - HEIGHT)[:HILLTOPS]
-        spread = np.geomspace(1, max(1, 0.6 * len(order)), OTHERS).round().astype(int) - 1
+        spread = np.geomspace(1, max(1, 0.6 * len(guesses)), OTHERS).round().astype(int) - 1
         return guesses[list(dict.fromkeys([0, *hilltops, *spread]))]
+
+    def best(self, count: int) -> Array:
+        """Some of the better guesses, the best first; none if no guess can be evaluated."""
+        try:
+            guesses = self._ranked()[0]
+        except NotConverged:
+            return np.zeros((0, len(self.pools)))
+        return guesses[np.unique(np.geomspace(1, 1 + len(guesses) // 8, count).astype(int)) - 1]
+
+    def _ranked(self) -> tuple[Array, Array]:
+        guesses = self.guesses()
+        heights = self.terrain.height(guesses, np.inf)[0]
+        if heights.max() == -np.inf:
+            heights = self.terrain.height(guesses, HEIGHT)[0]
+        if not len(order := np.argsort(-heights, kind="stable")[: np.isfinite(heights).sum()]):
+            raise NotConverged("the likelihood could not be evaluated at any starting point")
+        return guesses[order], heights[order]
 
     def along_lines(self, terrain: Terrain, free: Array, count: int) -> Array:
         """The best `count` maxima on each line through `free` along an axis, other than itself."""
@@ -76,7 +87,7 @@ class Clues:
         tops = np.flatnonzero((heights - noise > padded[:-2]) & (heights - noise > padded[2:]))
         return line[tops[np.argsort(-heights[tops])]]
 
-    def _guesses(self) -> Array:
+    def guesses(self) -> Array:
         """The region's survey, and copies of it with the clues put in."""
         rng, survey = np.random.default_rng(3), self.region.free(self.region.survey[:GUESSES])
         copies = np.resize(survey, (2 * GUESSES, survey.shape[1]))

@@ -95,7 +95,8 @@ class PointGeometry(Result):
         slopes: Callable[[], Slopes],
     ) -> None:
         self.coordinates, self.points = tuple(coordinates), points
-        self._shape, self._values, self._compute_slopes = points.shape[:-1], values, slopes
+        self._shape, self._compute_slopes = points.shape[:-1], slopes
+        self._root, self._skewness, self._error = values
 
     def __repr__(self) -> str:
         place = f"{self._chart(str)} = {numbers(self.points)}"
@@ -122,12 +123,12 @@ class PointGeometry(Result):
     @property
     def metric(self) -> Array:
         """g_ij."""
-        return self._shaped(self._values.root @ self._values.root.mT)
+        return self._shaped(self._root @ self._root.mT)
 
     @property
     def skewness(self) -> Array:
         """T_ijk."""
-        return self._shaped(transformed(self._values.skewness, self._values.root))
+        return self._shaped(transformed(self._skewness, self._root))
 
     @property
     def inverse_metric(self) -> Array:
@@ -137,13 +138,12 @@ class PointGeometry(Result):
     @property
     def skewness_trace(self) -> Array:
         """T_i = T_ijk g^jk."""
-        trace = np.einsum("nijj->ni", self._values.skewness)
-        return self._shaped(transformed(trace, self._values.root))
+        return self._shaped(transformed(self._skewness_trace, self._root))
 
     @property
     def log_volume(self) -> Array:
         """log √det g."""
-        return self._shaped(np.log(np.einsum("nii->ni", self._values.root)).sum(axis=1))
+        return self._shaped(np.log(np.einsum("nii->ni", self._root)).sum(axis=1))
 
     @property
     def frame(self) -> Array:
@@ -153,7 +153,7 @@ class PointGeometry(Result):
     @property
     def error(self) -> Array:
         """The estimated error of g and T in an orthonormal frame, relative to their size or 1."""
-        return self._shaped(self._values.error)
+        return self._shaped(self._error)
 
     @property
     def derivative_error(self) -> Array:
@@ -162,19 +162,19 @@ class PointGeometry(Result):
 
     def connection(self, alpha: Any) -> Array:
         """Γ_ij^k."""
-        lowered = self._slopes.christoffel - numeric_alpha(alpha) / 2 * self._values.skewness
-        root = self._values.root
+        lowered = self._christoffel - numeric_alpha(alpha) / 2 * self._skewness
+        root = self._root
         return self._shaped(transformed(lowered, root, root, self._frame))
 
     def curvature(self, alpha: Any) -> Array:
         """R_ijk^l."""
-        root = self._values.root
+        root = self._root
         return self._shaped(transformed(self._curvature(alpha), root, root, root, self._frame))
 
     def ricci(self, alpha: Any) -> Array:
         """R_jk = R_ijk^i."""
         trace = np.einsum("nijki->njk", self._curvature(alpha))
-        return self._shaped(transformed(trace, self._values.root))
+        return self._shaped(transformed(trace, self._root))
 
     def scalar_curvature(self, alpha: Any) -> Array:
         """g^jk R_ijk^i."""
@@ -184,10 +184,18 @@ class PointGeometry(Result):
     def obstruction(self) -> Array:
         """∂_i T_j − ∂_j T_i, which is −2 R_ijk^k at α = 1."""
         trace = np.einsum("nijkk->nij", self._curvature(1))
-        return self._shaped(transformed(-2 * trace, self._values.root))
+        return self._shaped(transformed(-2 * trace, self._root))
+
+    @property
+    def _christoffel(self) -> Array:
+        return self._slopes.christoffel
+
+    @property
+    def _skewness_trace(self) -> Array:
+        return np.asarray(np.einsum("nijj->ni", self._skewness))
 
     def _curvature(self, alpha: Any) -> Array:
-        return orthonormal_curvature(self._values.skewness, self._slopes, numeric_alpha(alpha))
+        return orthonormal_curvature(self._skewness, self._slopes, numeric_alpha(alpha))
 
     @cached_property
     def _slopes(self) -> Slopes:
@@ -195,7 +203,7 @@ class PointGeometry(Result):
 
     @cached_property
     def _frame(self) -> Array:
-        return np.linalg.inv(self._values.root).mT
+        return np.linalg.inv(self._root).mT
 
     def _shaped(self, stack: Array) -> Array:
         return stack.reshape(self._shape + stack.shape[1:])

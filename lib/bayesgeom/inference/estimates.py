@@ -1,19 +1,107 @@
 """What an estimator returns."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+import sympy as sp
+from scipy.special import ndtri
 
-from bayesgeom._core.reading import Array
-from bayesgeom.display import Result, captioned, tex
-from bayesgeom.errors import Error, NoEstimate
+from bayesgeom._core.compiled import quietly
+from bayesgeom._core.reading import Array, probability
+from bayesgeom._core.spans import Span
+from bayesgeom.display import Result, escape, markdown_table, tex, text_table
+from bayesgeom.errors import Error, InvalidData, NoEstimate
+from bayesgeom.models.laws import Observations
 from bayesgeom.models.model import Model
+from bayesgeom.models.regression.model import Regression, likelihood_of
+
+_MOST_PLACES = 12  # a number that needs more is written with an exponent
+
+
+class Fit(Result, ABC):
+    """Named values with a covariance. ``fit["b1"]`` gives one, by its name or its symbol."""
+
+    value: Array
+    covariance: Any
+    log_likelihood: Any
+    parameters: Any
+
+    @property
+    def standard_error(self) -> Array:
+        """The roots of the covariance's diagonal."""
+        return np.sqrt(np.diag(self.covariance))
+
+    def interval(self, level: float = 0.95) -> Array:
+        """Wald's intervals (d, 2), on the log or logit scale for a parameter that is bounded."""
+        reach = ndtri((1 + probability(level, "level")) / 2) * np.array([-1, 1])
+        frees = (span.free(x) for span, x in zip(self._spans, self.value, strict=True))
+        rows = zip(self._spans, frees, self.standard_error, strict=True)
+        return np.array(
+            [s.point(y + reach * error * np.exp(-s.log_gaps(y)[2])) for s, y, error in rows]
+        )
+
+    def __getitem__(self, name: str | sp.Symbol) -> float:
+        if str(name) not in (names := list(map(str, self.parameters))):
+            raise InvalidData(f"there is no parameter {name}; there are {', '.join(names)}")
+        return float(self.value[names.index(str(name))])
+
+    __iter__ = None  # or Python would try to iterate by position
+
+    def __repr__(self) -> str:
+        rows = [[str(u), *row] for u, row in zip(self.parameters, self._numbers(), strict=True)]
+        header = ["", "estimate", "standard error", "95% interval"]
+        return f"{self._caption}\n{text_table(header[: len(rows[0])], rows)}"
+
+    def _repr_markdown_(self) -> str:
+        rows = [
+            [
+                _name(u),
+                *(cell.replace("-", "−") for cell in (*row[:2], " to ".join(row[2:])) if cell),
+            ]
+            for u, row in zip(self.parameters, self._numbers(), strict=True)
+        ]
+        header = ["", "estimate", "standard error", "95% interval"][: len(rows[0])]
+        return f"{markdown_table(header, rows)}\n\n{escape(self._caption)}."
+
+    def _numbers(self) -> list[list[str]]:
+        """Each to a thousandth of its standard error, whatever the units."""
+        try:
+            table = np.column_stack([self.value, self.standard_error, self.interval()])
+        except Error:
+            return [[f"{value:z.6g}"] for value in self.value]
+        places = np.maximum(0, 3 - np.floor(np.log10(table[:, 1])).astype(int))
+        return [[_written(x, n) for x in row] for row, n in zip(table, places, strict=True)]
+
+    @property
+    def _caption(self) -> str:
+        return f"{self._remarks}; log-likelihood {self.log_likelihood:z.3f}".replace(" -", " −")
+
+    @property
+    @abstractmethod
+    def _remarks(self) -> str: ...
+
+    @property
+    def _spans(self) -> tuple[Span, ...]:
+        return (Span(-np.inf, np.inf),) * len(self.value)
+
+
+def _written(x: float, places: int) -> str:
+    if places <= _MOST_PLACES and abs(x) < 10**_MOST_PLACES:
+        return f"{x:z.{places}f}"
+    return f"{x:z.{int(np.clip(places + np.log10(abs(x) or 1), 3, 16))}e}"
+
+
+def _name(u: sp.Symbol) -> str:
+    """A column's name is a word, and not mathematics."""
+    word = len(u.name) > 1 and sp.latex(u) == u.name
+    return escape(u.name) if word else f"${tex(u)}$"
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Estimate(Result):
+class Estimate(Fit):
     """`value` has shape (d,). `ties` (k, d) holds any other points that do exactly as well.
 
     `on_boundary` says whether the estimate lies on the edge of the domain. It is `local` if the
@@ -22,45 +110,69 @@ class Estimate(Result):
 
     method: str
     model: Model
-    size: float
+    _data: Observations
     value: Array
     ties: Array
     on_boundary: bool
     local: bool = False
     remark: str = ""
 
-    @cached_property
-    def covariance(self) -> Array:
-        """The inverse Fisher information of the sample, g⁻¹/N, at the estimate."""
-        if self.on_boundary:
-            raise NoEstimate("an estimate on the boundary has no standard error")
-        return self.model.geometry_at(self.value).inverse_metric / self.size
+    @property
+    def parameters(self) -> tuple[sp.Symbol, ...]:
+        """The symbols, in the order of `value`."""
+        return self.model.parameters
 
     @property
-    def standard_error(self) -> Array:
-        """The roots of the covariance's diagonal."""
-        return np.sqrt(np.diag(self.covariance))
+    def size(self) -> float:
+        """The number of observations."""
+        return self._data.size
+
+    @cached_property
+    @quietly
+    def covariance(self) -> Array:
+        """The inverse of the sample's information: Fisher's, or if censored, the observed one."""
+        if self.on_boundary:
+            raise NoEstimate("an estimate on the boundary has no standard error")
+        if self._data.censored is None:
+            return self.model.geometry_at(self.value).inverse_metric / self.model.copies(self.size)
+        region = self.model.region
+        free = region.free(self.value[None])
+        gradient, hessian = likelihood_of(self.model, self._data, guessing=False).exact.slopes(free)
+        information = np.diag(gradient[0] * region.bend(free)[0]) - hessian[0]
+        scale = np.sqrt(np.outer(*[np.diag(information)] * 2))
+        if not np.isfinite(scale).all() or np.linalg.eigvalsh(information / scale)[0] <= 0:
+            raise NoEstimate(
+                "the observed information is not positive, so there is no standard error"
+            )
+        jacobian = region.jacobian(free[0])
+        return np.asarray(jacobian @ (np.linalg.inv(information / scale) / scale) @ jacobian.T)
+
+    @cached_property
+    @quietly
+    def log_likelihood(self) -> float:
+        """The sum of the log-densities, with their constants; for counts, in one fixed order."""
+        law, data = self.model.law, self._data
+        free = self.model.free_limit(self.value)[None]
+        if data.censored is None and data.owners is None:
+            return float(law.log_densities(free, data.rows)[0] @ data.weights)
+        return float(likelihood_of(self.model, data, guessing=False).exact.value(free, 0)[0][0])
 
     def __repr__(self) -> str:
-        return f"{', '.join(self._entries(str, '±'))}  ({self._remarks})"
+        if isinstance(self.model, Regression):
+            return super().__repr__()
+        pairs = zip(self.parameters, self._numbers(), strict=True)
+        return (
+            ", ".join(f"{u} = {' ± '.join(row[:2])}" for u, row in pairs) + f"  ({self._remarks})"
+        )
 
-    def _repr_markdown_(self) -> str:
-        return captioned(r",\quad ".join(self._entries(tex, r"\pm")), f"{self._remarks}.")
-
-    def _entries(self, name: Any, plus_minus: str) -> list[str]:
-        """Each value to a thousandth of its standard error, whatever the units."""
-        try:
-            errors = self.standard_error
-        except Error:
-            pairs = zip(self.model.parameters, self.value, strict=True)
-            return [f"{name(u)} = {value:z.6g}" for u, value in pairs]
-        places = np.maximum(0, 3 - np.floor(np.log10(errors)).astype(int))
-        rows = zip(self.model.parameters, self.value, errors, places, strict=True)
-        return [f"{name(u)} = {x:z.{n}f} {plus_minus} {error:.{n}f}" for u, x, error, n in rows]
+    @property
+    def _spans(self) -> tuple[Span, ...]:
+        return self.model.region.spans
 
     @property
     def _remarks(self) -> str:
-        remarks = [f"{self.method}, N = {self.size:.0f}"]
+        remarks, censored = [f"{self.method}, N = {self.size:.0f}"], self._data.censored
+        remarks += [f"{self._data.weights @ censored:.0f} censored"] if censored is not None else []
         remarks += [self.remark] if self.remark else []
         remarks += ["local"] if self.local else []
         remarks += ["on the boundary"] if self.on_boundary else []

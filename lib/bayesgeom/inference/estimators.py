@@ -6,22 +6,23 @@ from typing import Any
 
 import numpy as np
 
+from bayesgeom._core.compiled import quietly
 from bayesgeom._core.reading import Array
 from bayesgeom._core.symbols import numeric_alpha
-from bayesgeom._numerics.search import Maximum, Search, highest
+from bayesgeom._numerics.search import Maximum
 from bayesgeom.errors import InvalidData, NoEstimate
-from bayesgeom.geometry.pointwise import PointGeometry
-from bayesgeom.inference.data import read_data
+from bayesgeom.geometry.pullbacks import PullBack
 from bayesgeom.inference.estimates import Estimate
-from bayesgeom.inference.posteriors import posterior
+from bayesgeom.inference.posteriors import Posterior
 from bayesgeom.inference.priors import Prior, require_prior
+from bayesgeom.inference.problems import Problem
 from bayesgeom.inference.projection import project
-from bayesgeom.models.model import Model, require_model
-from bayesgeom.models.validation import require_mass
+from bayesgeom.models.model import Model
+from bayesgeom.models.regression.model import Regression
 
 
 def mle(model: Model, data: Any, start: Any = None) -> Estimate:
-    """Maximise the likelihood. `data` is observations, one a row, or `Counts`.
+    """Maximise the likelihood. `data` is observations, one a row, `Counts`, or `Censored`.
 
     No `start` is needed. One that is given asks for the peak near that point.
 
@@ -29,7 +30,21 @@ def mle(model: Model, data: Any, start: Any = None) -> Estimate:
     >>> mle(families.linkage(), Counts([125, 18, 20, 34]))
     t = 0.62682 ± 0.05261  (Maximum likelihood, N = 197)
     """
-    return _maximised("Maximum likelihood", model, data, None, start)
+    problem = Problem(model, data)
+    return problem.estimate("Maximum likelihood", problem.maximum(start=start))
+
+
+def posterior_mode(model: Model, data: Any, prior: Prior, start: Any = None) -> Estimate:
+    """Maximise the likelihood times the prior's density. The answer depends on the chart.
+
+    >>> from bayesgeom import Counts, families, parallel_prior
+    >>> coin = families.bernoulli()
+    >>> posterior_mode(coin, Counts([7, 3]), parallel_prior(coin, 0)).value.round(6)  # 2.5/9
+    array([0.277778])
+    """
+    problem = Problem(model, data)
+    found = problem.maximum(require_prior(prior, model).objective, prior, start, "the prior")
+    return problem.estimate("Posterior mode", found)
 
 
 def mdl(model: Model, data: Any, prior: Prior, start: Any = None) -> Estimate:
@@ -38,14 +53,21 @@ def mdl(model: Model, data: Any, prior: Prior, start: Any = None) -> Estimate:
     If it has no lower bound, as for the gamma family with α < 0, the estimate is the local minimum
     that is reached from the MLE.
     """
-    return _maximised("MDL", model, data, require_prior(prior, require_model(model)), start)
+    problem = Problem(model, data)
+    problem.require_uncensored("the description length")
+    found = problem.maximum(require_prior(prior, model).penalty, prior, start, "ρ/√det g")
+    return problem.estimate("MDL", found)
 
 
 def projected_bayes(model: Model, data: Any, prior: Prior) -> Estimate:
     """Minimise D(predictive ‖ p_u) over the model, for one or two parameters."""
-    belief = posterior(model, data, prior)
+    problem = Problem(model, data)
+    problem.require_uncensored("the projection")
+    if isinstance(model, Regression):
+        raise InvalidData("for a regression, projected Bayes has only projected_bayes_expansion")
     with np.errstate(all="ignore"):
-        return _estimate("Projected Bayes", model, belief.data.size, project(belief))
+        found = project(Posterior(model, problem.data, require_prior(prior, model)))
+    return problem.estimate("Projected Bayes", found)
 
 
 def bias_corrected(model: Model, data: Any, alpha: Any, start: Any = None) -> Estimate:
@@ -53,17 +75,14 @@ def bias_corrected(model: Model, data: Any, alpha: Any, start: Any = None) -> Es
 
     This is Lemma 3 of Takeuchi and Amari. It needs no prior to exist.
     """
-    factor = (1 + numeric_alpha(alpha)) / 4
-    found = _shifted(
-        "Bias-corrected MLE", mle(model, data, start), lambda at, _: factor * at.skewness_trace
+    value, problem = numeric_alpha(alpha), Problem(model, data)
+    problem.require_uncensored("a bias")
+    found = shifted(
+        "Bias-corrected MLE", problem, start, lambda at, _: (1 + value) / 4 * at.skewness_trace[0]
     )
-    kind = {1: " (natural)", -1: " (expectation)"}.get(numeric_alpha(alpha), "")  # type: ignore[call-overload]
-    return replace(
-        found,
-        remark=f"corrects the {numeric_alpha(alpha):z.4g}-affine{kind} coordinates".replace(
-            "the -", "the −"
-        ),
-    )
+    kind = {1.0: " (natural)", -1.0: " (expectation)"}.get(value, "")
+    number = f"{value:z.4g}".replace("-", "−")
+    return replace(found, remark=f"corrects the {number}-affine{kind} coordinates")
 
 
 def mdl_expansion(model: Model, data: Any, prior: Prior, start: Any = None) -> Estimate:
@@ -79,62 +98,37 @@ def projected_bayes_expansion(model: Model, data: Any, prior: Prior, start: Any 
 def _expansion(
     method: str, model: Model, data: Any, prior: Prior, start: Any, alpha: int
 ) -> Estimate:
-    require_prior(prior, require_model(model))
+    problem = Problem(model, data)
+    problem.require_uncensored("an expansion")
+    require_prior(prior, model)
 
-    def pull(at: PointGeometry, points: Array) -> Array:
-        prior.require_valid(points)
-        free = model.region.free(points)
-        gradient = prior.objective(free[0]).slopes(free)[0] / model.region.stretch(free)
-        return np.asarray(gradient - np.einsum("nijj->ni", at.connection(alpha)))
+    def pull(at: PullBack, free: Array) -> Array:
+        prior.require_valid(model.region.point(free[None]))
+        return np.asarray(prior.objective(free).slopes(free[None])[0] - at.connection_trace(alpha))[
+            0
+        ]
 
-    return _shifted(method, mle(model, data, start), pull)
+    return shifted(method, problem, start, pull)
 
 
-def _shifted(
-    method: str, first: Estimate, pull: Callable[[PointGeometry, Array], Array]
+@quietly
+def shifted(
+    method: str, problem: Problem, start: Any, pull: Callable[[PullBack, Array], Array]
 ) -> Estimate:
-    """The MLE moved by g⁻¹ pull/N."""
-    model = first.model
+    """The MLE moved by g⁻¹ pull, where g is the metric of the whole sample."""
+    region, first = problem.model.region, problem.maximum(start=start)
     if first.on_boundary:
         raise NoEstimate(
-            f"the MLE is on the boundary, at {model.region.describe(first.value)}, where an "
+            f"the MLE is on the boundary, at {region.describe(first.points[0])}, where an "
             "expansion about it does not hold; mdl and projected_bayes need no expansion"
         )
-    points = np.vstack([first.value, first.ties])
-    at = model.geometry_at(points)
-    moved = points + np.einsum("nij,nj->ni", at.inverse_metric, pull(at, points)) / first.size
-    if not (inside := model.region.contains(moved)).all():
+    moved = first.points.copy()
+    for point, free in zip(moved, region.free(first.points), strict=True):
+        frame = (at := problem.geometry(free)).frame[0]
+        point += region.jacobian(free) @ frame @ (pull(at, free) @ frame)
+    if not (inside := region.contains(moved)).all():
         raise NoEstimate(
-            f"the correction leaves the domain, for {model.region.describe(moved[~inside][0])}: "
-            f"N = {first.size:.0f} is too small for an expansion"
+            f"the correction leaves the domain, for {region.describe(moved[~inside][0])}: "
+            f"N = {problem.data.size:.0f} is too small for an expansion"
         )
-    return _estimate(method, model, first.size, Maximum(moved, False, first.local))
-
-
-def _maximised(method: str, model: Model, data: Any, prior: Prior | None, start: Any) -> Estimate:
-    law = require_model(model).numerical_law
-    seen, what = read_data(law, data), "the likelihood" + (" times ρ/√det g" if prior else "")
-    with np.errstate(all="ignore"):
-        plain = search = Search(
-            *law.likelihood(seen), law.chart, seen.size, (prior or law).landmarks, seen.rows
-        )
-        if prior:
-            search = plain.plus(prior.penalty, prior.parts[1:])
-        if start is None:
-            found = search.maximum(what, plain if prior else None)
-        else:
-            if (point := law.region.validated(start, "start")).ndim > 1:
-                raise InvalidData("start must be one point")
-            found = highest(search.climb(law.region.free(point)[None]), law.chart, what)._replace(
-                local=True
-            )
-    if prior and not found.on_boundary:
-        prior.require_valid(found.points[:1])
-    return _estimate(method, model, seen.size, found)
-
-
-def _estimate(method: str, model: Model, size: float, found: Maximum) -> Estimate:
-    require_mass(model.law, found.points[model.region.contains(found.points)][:2])
-    return Estimate(
-        method, model, size, found.points[0], found.points[1:], found.on_boundary, found.local
-    )
+    return problem.estimate(method, Maximum(moved, False, first.local))

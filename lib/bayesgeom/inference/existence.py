@@ -7,14 +7,19 @@ from typing import Literal
 import numpy as np
 import sympy as sp
 
-from bayesgeom._core.compiled import Compiled
+from bayesgeom._core.compiled import Compiled, quietly
 from bayesgeom._core.reading import Array
-from bayesgeom._numerics.tolerances import SIGNIFICANT
+from bayesgeom._numerics.tolerances import GEOMETRY, SIGNIFICANT
 from bayesgeom.display import Result
 from bayesgeom.errors import InvalidData, NoClosedForm, NotConverged
+from bayesgeom.geometry.exact import MAX_DIMENSION
 from bayesgeom.models.model import Model, require_model
+from bayesgeom.models.regression.model import Regression
 
 FEWEST_POINTS = 8
+_STEP = 0.003  # in the lengths of one observation's metric
+_OFFSETS = np.array([-4, -2, -1, 1, 2, 4])
+_STENCILS = np.array([[0, 1, -8, 8, -1, 0], [0.5, -4, 0, 0, 4, -0.5]]) / 12
 
 
 @dataclass(frozen=True, repr=False)
@@ -47,13 +52,18 @@ def prior_existence(model: Model) -> Existence:
     """
     if require_model(model).dimension == 1:
         return Existence(True, "exactly", "with one parameter there is no obstruction")
-    with suppress(NoClosedForm):
-        return _from_formula(model, model.geometry.obstruction)
+    if not isinstance(model, Regression):
+        with suppress(NoClosedForm):
+            return _from_formula(model, model.geometry.obstruction)
+    elif model.law.row.is_canonical:
+        return Existence(True, "exactly", "the design is a full exponential family")
     return _from_quadrature(model)
 
 
 def _points(model: Model) -> Array:
     region = model.law.region
+    if isinstance(model, Regression):
+        return region.survey[: 2 * FEWEST_POINTS]
     return np.vstack(
         [region.survey[:12], region.near(model.law.landmarks, 24), region.survey[12:300:24]]
     )
@@ -77,27 +87,69 @@ def _from_formula(model: Model, obstruction: sp.ImmutableMatrix) -> Existence:
 
 def obstruction_among(model: Model, points: Array) -> tuple[Existence | None, int]:
     """The verdict of the first point at which it is not 0, if any; and how many were tested."""
-    region, tested = model.region, 0
+    tested = 0
     for point in points:
         try:
-            geometry = model.geometry_at(point)
-            obstruction, frame = geometry.obstruction, geometry.frame
+            found = _of_design(model, point) if isinstance(model, Regression) else _at(model, point)
         except (InvalidData, NotConverged):
             continue
         tested += 1
-        curvature = np.einsum(
-            "ijkl,ia,jb,kc,dl",
-            geometry.curvature(1),
-            *[frame] * 3,
-            np.linalg.inv(frame),
-            optimize=True,
-        )
-        noise = float(geometry.derivative_error) * max(1, np.abs(curvature).max())
-        if np.abs(frame.T @ obstruction @ frame).max() > SIGNIFICANT * noise:
-            i, j = np.unravel_index(np.abs(np.triu(obstruction)).argmax(), obstruction.shape)
-            reason = f"{_entry(model, i, j)} is {obstruction[i, j]:.4g} at {region.describe(point)}"
-            return Existence(False, "numerically", reason, obstruction), tested
+        if found is not None:
+            return found, tested
+        if tested >= FEWEST_POINTS and isinstance(model, Regression):
+            break
     return None, tested
+
+
+def _at(model: Model, point: Array) -> Existence | None:
+    geometry = model.geometry_at(point)
+    obstruction, frame = geometry.obstruction, geometry.frame
+    frames = [frame, frame, frame, np.linalg.inv(frame)]
+    curvature = np.einsum("ijkl,ia,jb,kc,dl", geometry.curvature(1), *frames, optimize=True)
+    noise = float(geometry.derivative_error) * max(1, np.abs(curvature).max())
+    real = np.abs(frame.T @ obstruction @ frame).max() > SIGNIFICANT * noise
+    return _obstructed(model, point, obstruction) if real else None
+
+
+@quietly
+def _of_design(model: Regression, point: Array) -> Existence | None:
+    """By differences of T_a: along every axis of a frame, or if those are many, in a few planes."""
+    design, d = model.law, model.dimension
+    free = design.region.free(point)
+    if not (here := design.pull_backs(free[None])[0]).error[0] < GEOMETRY:
+        raise NotConverged("the metric is nearly singular")
+    axes = (
+        np.eye(d) if d <= MAX_DIMENSION else np.random.default_rng(8).normal(size=(3, d)) / d**0.5
+    )
+    steps = axes @ here.frame[0].T * np.sqrt(design.repeats.sum())
+    scales = design.matrix[design.row.indices.chart.logarithmic, 0] @ steps.T
+    steps *= _STEP / np.abs(scales).max(axis=0, initial=1)[:, None]
+    nearby = (free + _OFFSETS[:, None, None] * steps).reshape(-1, d)
+    if not design.region.contains(design.region.point(nearby)).all():
+        raise NotConverged("the point is too near an edge")
+    found = design.pull_backs(nearby)
+    traces = (
+        np.concatenate([some.skewness_trace for some in found]).reshape(-1, len(steps), d) @ steps.T
+    )
+    fine, coarse = np.tensordot(_STENCILS, traces, 1)
+    error = np.concatenate([some.error for some in found]).max()
+    noise = np.abs(fine - coarse).max() / len(_OFFSETS) + error * (_STEP + np.abs(traces).max())
+    if not noise < np.inf:
+        raise NotConverged("the metric is nearly singular")
+    if np.abs(curl := fine - fine.T).max() <= SIGNIFICANT * noise:
+        return None
+    if d > MAX_DIMENSION:
+        return Existence(
+            False, "numerically", "T_a has a curl in a random plane of the coefficients"
+        )
+    back = np.linalg.inv(steps @ design.region.jacobian(free).T)
+    return _obstructed(model, point, back @ curl @ back.T)
+
+
+def _obstructed(model: Model, point: Array, obstruction: Array) -> Existence:
+    i, j = np.unravel_index(np.abs(np.triu(obstruction)).argmax(), obstruction.shape)
+    reason = f"{_entry(model, i, j)} is {obstruction[i, j]:.4g} at {model.region.describe(point)}"
+    return Existence(False, "numerically", reason, obstruction)
 
 
 def _from_quadrature(model: Model) -> Existence:

@@ -1,39 +1,48 @@
 """Logistic regression by MDL under an α-parallel prior."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+import sympy as sp
 from scipy.linalg import LinAlgError, cho_factor, cho_solve, solve_triangular
 from scipy.optimize import linprog
 from scipy.special import expit
 
-from bayesgeom._core.reading import Array, finite_array, whole_numbers
+from bayesgeom._core.reading import (
+    Array,
+    aligned,
+    column_names,
+    labelled_array,
+    labels,
+    row_labels,
+    whole_numbers,
+)
 from bayesgeom._core.symbols import numeric_alpha
-from bayesgeom.display import Result
+from bayesgeom._numerics.factors import orthonormalising
 from bayesgeom.errors import InvalidData, NoEstimate, NotConverged
+from bayesgeom.inference.estimates import Fit
 
-_COLLINEAR = 1e-11
 _BLOCK = 1024  # rows at a time, so that the work stays in the processor's cache
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class LogisticFit(Result):
-    """The coefficients' `value`, `standard_error` and `covariance`, the inverse information."""
+class LogisticFit(Fit):
+    """The coefficients' `value`, and their `covariance`, the inverse information.
+
+    The `parameters` are named after the design's columns, or else b0, b1, ….
+    """
 
     alpha: float
     value: Array
-    covariance: Array
+    covariance: Array = field()
+    parameters: tuple[sp.Symbol, ...] = field()
+    log_likelihood: float = field()
 
     @property
-    def standard_error(self) -> Array:
-        return np.sqrt(np.diag(self.covariance))
-
-    def __repr__(self) -> str:
-        pairs = zip(self.value, self.standard_error, strict=True)
-        listed = ", ".join(f"{value:z.5g} ± {error:.3g}" for value, error in pairs)
-        return f"Logistic MDL, α = {self.alpha:g}: {listed}"
+    def _remarks(self) -> str:
+        return f"Logistic MDL, α = {self.alpha:g}"
 
 
 def logistic_mdl(design: Any, successes: Any, trials: Any = None, alpha: Any = -1) -> LogisticFit:
@@ -49,8 +58,10 @@ def logistic_mdl(design: Any, successes: Any, trials: Any = None, alpha: Any = -
         raise InvalidData(
             f"alpha must be 0 or less, not {alpha}: the penalty would reward infinity"
         )
-    x, y, m = _read(design, successes, trials)
-    basis, back = _orthonormal(x, getattr(design, "columns", range(x.shape[1])))
+    rows = row_labels(design)
+    x, y, m = _read(design, aligned(successes, rows), aligned(trials, rows))
+    back = orthonormalising(x, labels(design) or range(x.shape[1]))  # the estimate is equivariant
+    basis = (back.T @ x.T).T  # stored by columns, which the passes below prefer
     fit = _highest(basis, y, m, strength)
     # Where a probability has rounded to 0 or 1, Newton's method can stop on the way to infinity.
     doubtful = fit is None or np.abs(fit.logits).max() > 25
@@ -63,11 +74,15 @@ def logistic_mdl(design: Any, successes: Any, trials: Any = None, alpha: Any = -
     spread = back @ fit.whitening
     if not 1e-150 < np.abs(spread).max(axis=1).min() <= np.abs(spread).max() < 1e150:
         raise InvalidData("a column's units are so extreme that its variance overflows; rescale it")
-    return LogisticFit(-strength + 0.0, back @ fit.coefficients, spread @ spread.T)
+    names = tuple(map(sp.Symbol, column_names(design, x.shape[1])))
+    likelihood = fit.height - strength * np.log(np.diag(fit.root)).sum()
+    return LogisticFit(
+        -strength + 0.0, back @ fit.coefficients, spread @ spread.T, names, float(likelihood)
+    )
 
 
 def _read(design: Any, successes: Any, trials: Any) -> tuple[Array, Array, Array]:
-    x, y = finite_array(design, "design"), whole_numbers(successes, "successes")
+    x, y = labelled_array(design, "design", ()), whole_numbers(successes, "successes")
     x = x[:, None] if x.ndim == 1 else x
     if x.ndim != 2 or x.size == 0:
         raise InvalidData(f"design must be a matrix with rows and columns, not of shape {x.shape}")
@@ -83,23 +98,6 @@ def _read(design: Any, successes: Any, trials: Any) -> tuple[Array, Array, Array
     if not m.any():
         raise InvalidData("there are no trials")
     return (x, y, m) if m.all() else (x[m > 0], y[m > 0], m[m > 0])
-
-
-def _orthonormal(x: Array, names: Any) -> tuple[Array, Array]:
-    """Orthonormal columns x·B that span the design's, and B. The estimate is equivariant."""
-    scale = np.abs(x).max(axis=0).clip(1e-300)
-    corners = [np.linalg.qr(x[rows] / scale, mode="r") for rows in _blocks(x)]
-    r = np.asarray(np.linalg.qr(np.vstack(corners), mode="r"))
-    r = np.pad(r, ((0, x.shape[1] - len(r)), (0, 0)))
-    lengths, names = np.linalg.norm(r, axis=0), list(names)
-    for j in np.flatnonzero(np.abs(np.diag(r)) <= _COLLINEAR * lengths)[:1]:
-        if not lengths[j]:
-            raise InvalidData(f"column {names[j]!r} of the design is all zero")
-        shares = solve_triangular(r[:j, :j], r[:j, j]) * lengths[:j] / lengths[j]
-        involved = [names[i] for i in (*np.flatnonzero(np.abs(shares) > 1e-8), j)]
-        raise InvalidData(f"the columns {involved} of the design are collinear; drop one of them")
-    back = solve_triangular(r, np.eye(len(r))) / scale[:, None]
-    return (back.T @ x.T).T, back  # stored by columns, which the passes below prefer
 
 
 def _blocks(x: Array) -> list[slice]:

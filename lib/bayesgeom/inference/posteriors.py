@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import logit, logsumexp
 
 from bayesgeom._core.compiled import quietly
-from bayesgeom._core.reading import Array, finite_array, labelled_array, labels
+from bayesgeom._core.reading import Array, labelled_array, labels, probability
 from bayesgeom._numerics.cubature import Cubature, Hills
 from bayesgeom._numerics.hills import survey_hills
 from bayesgeom._numerics.rule import Nodes
@@ -20,7 +20,8 @@ from bayesgeom.inference.data import read_data, read_rows
 from bayesgeom.inference.priors import Prior, require_prior
 from bayesgeom.models.laws import Observations
 from bayesgeom.models.model import Model, require_model
-from bayesgeom.models.validation import require_mass
+from bayesgeom.models.regression.charts import MixedChart
+from bayesgeom.models.regression.model import Regression, likelihood_of
 
 MOST_DISTINCT = {1: 100_000, 2: 2_000}  # observations, where there is no sufficient statistic
 LEVELS = 3
@@ -42,17 +43,20 @@ class Posterior(Result):
                 f"a posterior is integrated over one or two parameters, not {d}; "
                 "mle, mdl and bias_corrected have no such limit"
             )
-        self.model, self.data, self.prior, law = model, data, prior, model.law
-        likelihood = law.likelihood(data)
-        if likelihood.exact.cost > MOST_DISTINCT[d] + len(law.variables):
+        self.model, self.data, self.prior = model, data, prior
+        (exact, rough, starts, clues), law = likelihood_of(model, data), model.law
+        if exact.cost > (1 if exact.is_formula else 2) * MOST_DISTINCT[d] + len(law.variables):
             raise InvalidData(
                 f"a posterior of {d} parameters with no sufficient statistic takes at most "
-                f"{MOST_DISTINCT[d]} distinct observations; with this many, mdl is very near it"
+                f"{MOST_DISTINCT[d]} distinct observations, and a hundredth as many censored ones "
+                "that need a quadrature each; with this many, posterior_mode is very near it"
             )
-        clues = prior.landmarks, data.rows
+        hints = prior.landmarks, data.rows if clues is None else clues, starts
         self.hills = survey_hills(
-            *likelihood, prior.objective, prior.parts, law.chart, data.size, *clues
+            exact, rough, prior.objective, prior.parts, law.chart, data.size, *hints
         )
+        if isinstance(law.chart, MixedChart):  # each marginal needs an axis of its own
+            self.hills = law.chart.unmixed(self.hills)
         # Kinks go outermost, where they are cut once; then scales, on which locations depend.
         kinks, spans = self.hills.kinks or np.zeros((d, 0)), law.region.spans
         self._outer = min(range(d), key=lambda i: (not len(kinks[i]), -sum(spans[i].bounded)))
@@ -63,8 +67,8 @@ class Posterior(Result):
         self._marginals[self._outer, 0], self._log_mass = plain, float(plain.rule.log_mass[0])
         edges = np.repeat(self.hills.peaks[:1], 2, axis=0)
         edges[:, self._outer] = plain.span.point(plain.rule.place(logit([0.01, 0.99]))[0][None])[0]
-        points = law.region.point(np.vstack([self.hills.peaks, edges]))
-        require_mass(law, points := points[law.region.contains(points)])
+        points = self.hills.chart.region.point(np.vstack([self.hills.peaks, edges]))
+        model.require_mass(points := points[law.region.contains(points)])
         prior.require_valid(points)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -83,14 +87,14 @@ class Posterior(Result):
 
     def interval(self, level: float = 0.95) -> Array:
         """Each parameter's marginal equal-tailed interval, as the rows of an array (d, 2)."""
-        mass = finite_array(level, "level")
-        if mass.ndim or not 0 < mass < 1:
-            raise InvalidData(f"level must be a number between 0 and 1, such as 0.95, not {level}")
+        mass = probability(level, "level")
         return self._points(np.array([1 - mass, 1 + mass]) / 2)
 
     @quietly
     def predictive(self, x: Any) -> Array:
         """The density or probability of a further observation, for each row or number of x."""
+        if isinstance(self.model, Regression):
+            raise InvalidData("a regression has no predictive density without further covariates")
         law, k = self.model.law, len(self.model.law.variables)
         named = bool(labels(x)) and (k > 1 or np.ndim(x) != 1)
         array = labelled_array(x, "x", list(law.variables) if named or k > 1 else ())
@@ -189,7 +193,7 @@ class Posterior(Result):
         free = np.array(
             [self._quantiles(axis, probabilities) for axis in range(self.model.dimension)]
         )
-        if not np.isfinite(points := self.model.region.point(free.T).T).all():
+        if not np.isfinite(points := self.hills.chart.region.point(free.T).T).all():
             raise NotConverged(
                 "an end of the interval lies beyond the range of floating-point numbers"
             )
@@ -271,6 +275,4 @@ def posterior(model: Model, data: Any, prior: Prior) -> Posterior:
     >>> belief.mean.round(6)
     array([0.25])
     """
-    return Posterior(
-        model, read_data(require_model(model).numerical_law, data), require_prior(prior, model)
-    )
+    return Posterior(model, read_data(require_model(model), data), require_prior(prior, model))

@@ -1,42 +1,54 @@
 """The two ingredients of a parallel prior, log √det g and φ, when neither has a formula."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from bayesgeom._core.reading import Array, Rows
 from bayesgeom._numerics.objectives import Objective
-from bayesgeom._numerics.rule import Layout, Rule
+from bayesgeom._numerics.rule import ORDER, Layout, Rule
 from bayesgeom._numerics.tolerances import DIFFERENCE, GEOMETRY
-from bayesgeom.geometry.pointwise import Values
 from bayesgeom.models.laws import Law
+from bayesgeom.models.likelihood import THINNED
 from bayesgeom.models.numerical import values_at
+from bayesgeom.models.regression.design import Design
 
 MOST_HALVINGS = 10
+MOST_WORK = 1e9  # for the Hessian of a design's prior
 _ALONG = np.linspace(0, 1, 65)
 
 
-def log_volume(law: Law) -> Objective:
+class _Traces(NamedTuple):
+    """At free points: log √det g, T_i in the free chart, the width of each axis, and the error."""
+
+    log_volume: Array
+    skewness: Array
+    widths: Array
+    error: Array
+
+
+def log_volume(law: Law | Design) -> Objective:
     """log √det g."""
 
     def value(free: Array, within: Any) -> tuple[Array, Array]:
-        root, _, error = _geometry(law, law.region.point(free), within)
-        return np.log(np.einsum("nii->ni", root)).sum(axis=1), error
+        found = _geometry(law, free, within)
+        return found.log_volume, found.error
 
     def gradient(free: Array) -> Array:
+        if isinstance(law, Design):
+            return np.concatenate([found.connection_trace(0) for found in law.pull_backs(free)])
         return _differences(law, lambda nearby: value(nearby, GEOMETRY)[0], free)
 
     return _objective(law, value, gradient, 1)
 
 
-def potential(law: Law, origin: Array) -> Objective:
+def potential(law: Law | Design, origin: Array) -> Objective:
     """φ, as the integral of T_i du^i from the free point `origin`."""
+    if isinstance(law, Design) and law.row.is_canonical:
+        # The free chart is natural, so Γ⁽¹⁾ = 0 in it, and there T_a = ∂_a log det g.
+        return (log_volume(law) + law.chart.stretch) * 2
     region = law.region
-
-    def trace(points: Array, within: Any = GEOMETRY) -> tuple[Array, Array]:
-        root, skewness, error = _geometry(law, points, within)
-        return np.einsum("nia,najj->ni", root, skewness), error
 
     def value(free: Array, within: Any) -> tuple[Array, Array]:
         # Lines that are straight in the free chart suit scales; the others stay in a convex region.
@@ -51,14 +63,15 @@ def potential(law: Law, origin: Array) -> Objective:
 
         def rates(t: Array, rows: Rows) -> tuple[Array, Array]:
             along = origin + t[..., None] * shift[rows, None]
-            points = np.where(
-                curved[rows], region.point(along), start + t[..., None] * run[rows, None]
-            )
-            velocity = np.where(
-                curved[rows], region.stretch(along) * shift[rows, None], run[rows, None]
-            )
-            form, error = trace(points.reshape(-1, law.d), goals[rows].repeat(t.shape[1]))
-            return (form.reshape(points.shape) * velocity).sum(axis=-1), error.reshape(t.shape)
+            velocity = np.broadcast_to(shift[rows, None], along.shape)
+            if not curved.all():
+                straight = region.free(start + t[..., None] * run[rows, None])
+                pace = np.linalg.solve(region.jacobian(straight), run[rows, None, :, None])[..., 0]
+                along = np.where(curved[rows], along, straight)
+                velocity = np.where(curved[rows], velocity, pace)
+            found = _geometry(law, along.reshape(-1, law.d), goals[rows].repeat(t.shape[1]))
+            form = found.skewness.reshape(along.shape)
+            return (form * velocity).sum(axis=-1), found.error.reshape(t.shape)
 
         totals, errors, rows = np.full(len(free), np.nan), np.zeros(len(free)), np.arange(len(free))
         for halvings in range(MOST_HALVINGS):
@@ -75,27 +88,34 @@ def potential(law: Law, origin: Array) -> Objective:
             rows = rows[misfit > goals[rows] + noise]
         return totals, errors
 
-    return _objective(
-        law, value, lambda free: trace(region.point(free))[0] * region.stretch(free), 24
-    )
+    return _objective(law, value, lambda free: _geometry(law, free, GEOMETRY).skewness, ORDER)
 
 
-def _geometry(law: Law, points: Array, within: Any) -> Values:
+def _geometry(law: Law | Design, free: Array, within: Any) -> _Traces:
     """NaN at points where it fails."""
-    inside = law.region.contains(points)
-    found = values_at(
-        law, points[inside], np.broadcast_to(np.maximum(within, GEOMETRY), len(points))[inside]
+    region, n = law.region, len(free)
+    inside = np.flatnonzero(region.contains(points := region.point(free)))
+    if isinstance(law, Design):
+        parts = [(p.root, p.skewness_trace, p.error) for p in law.pull_backs(free[inside])]
+        root, trace, error = map(np.concatenate, zip(*parts, strict=True))
+        widths = np.sqrt(law.repeats.sum()) / np.linalg.norm(root, axis=2)
+    else:
+        goals = np.broadcast_to(np.maximum(within, GEOMETRY), n)[inside]
+        root, skewness, error = values_at(law, points[inside], goals)
+        root = root * region.stretch(free[inside])[:, :, None]
+        trace, widths = np.einsum("nia,najj->ni", root, skewness), 1 / np.linalg.norm(root, axis=2)
+    volume = np.log(
+        np.einsum("nii->ni", root) / np.einsum("nii->ni", region.jacobian(free[inside]))
     )
-    values = Values(*(np.full((len(points), *[law.d] * rank), np.nan) for rank in (2, 3, 0)))
-    for whole, part in zip(values, found, strict=True):
-        whole[np.flatnonzero(inside)[found.error < 1]] = part[found.error < 1]
-    return values
+    found = _Traces(*(np.full(shape, np.nan) for shape in (n, free.shape, free.shape, n)))
+    for whole, part in zip(found, (volume.sum(axis=1), trace, widths, error), strict=True):
+        whole[inside[error < 1]] = part[error < 1]
+    return found
 
 
-def _differences(law: Law, function: Callable[[Array], Array], free: Array) -> Array:
+def _differences(law: Law | Design, function: Callable[[Array], Array], free: Array) -> Array:
     """Central differences, with the new index second, in steps that suit the metric and the box."""
-    (n, d), root = free.shape, _geometry(law, law.region.point(free), GEOMETRY).root
-    widths = 1 / (np.linalg.norm(root, axis=2) * law.region.stretch(free))
+    (n, d), widths = free.shape, _geometry(law, free, GEOMETRY).widths
     steps = DIFFERENCE * np.where(law.chart.logarithmic, np.minimum(widths, 1), widths)
     ahead, behind = (free[:, None] + side * steps[:, :, None] * np.eye(d) for side in (1, -1))
     rise = function(ahead.reshape(-1, d)) - function(behind.reshape(-1, d))
@@ -104,13 +124,20 @@ def _differences(law: Law, function: Callable[[Array], Array], free: Array) -> A
 
 
 def _objective(
-    law: Law,
+    law: Law | Design,
     value: Callable[[Array, Any], tuple[Array, Array]],
     gradient: Callable[[Array], Array],
     calls: int,
 ) -> Objective:
+    cost = calls * law.cost
+
     def slopes(free: Array) -> tuple[Array, Array]:
+        if isinstance(law, Design) and law.cost * law.d**3 > MOST_WORK:
+            # Beside the likelihood of so many rows, a prior hardly bends.
+            return gradient(free), np.zeros((len(free), law.d, law.d))
         hessian = _differences(law, gradient, free)
         return gradient(free), (hessian + hessian.mT) / 2
 
-    return Objective(value, slopes, calls * law.cost, is_formula=False)
+    if isinstance(law, Design):
+        return Objective(value, slopes, ORDER * law.d * cost, is_formula=cost <= THINNED)
+    return Objective(value, slopes, cost, is_formula=False)

@@ -21,6 +21,7 @@ from bayesgeom.geometry.volumes import PowerProduct
 from bayesgeom.inference import potentials
 from bayesgeom.inference.existence import Existence, obstruction_among, prior_existence
 from bayesgeom.models.model import Model, require_model
+from bayesgeom.models.regression.model import Regression
 from bayesgeom.models.validation import not_positive, require_declared
 
 TRIALS = 100  # points about its own numbers at which a prior may be caught being negative
@@ -56,7 +57,7 @@ class Prior:
     def log_density(self, points: Any) -> Array:
         """The logarithm at points of shape (..., d), up to one constant for all calls."""
         region = self.model.region
-        array = region.validated(points)
+        array = self.model.validated(points)
         flat = array.reshape(-1, self.model.dimension)
         with np.errstate(all="ignore"):
             values = self._evaluate(flat)
@@ -69,7 +70,7 @@ class Prior:
             )
             raise NotConverged(
                 f"the prior could not be evaluated at {region.describe(point)}"
-                + (": it is zero or infinite there" if self.has_closed_form else along)
+                + (": it is zero or infinite there" if self._by_formula else along)
             )
         return values.reshape(array.shape[:-1])
 
@@ -93,15 +94,13 @@ class Prior:
     def parts(self) -> list[Objective]:
         """log ρ if it has a formula, followed by each component that it mixes."""
         chart = self.model.numerical_law.chart
-        logs = [self.log_formula, *self._components] if self.has_closed_form else []
+        logs = [self.log_formula, *self._components] if self._by_formula else []
         return list(map(chart.objective, logs))
 
     @cached_property
     def landmarks(self) -> list[Array]:
         """The model's, and those of the prior's formula."""
-        own = own_numbers(
-            [self.log_formula] if self.has_closed_form else [], self.model.region.symbols
-        )
+        own = own_numbers([self.log_formula] if self._by_formula else [], self.model.region.symbols)
         return list(map(np.append, self.model.law.landmarks, own))
 
     def __repr__(self) -> str:
@@ -114,6 +113,10 @@ class Prior:
     def log_formula(self) -> sp.Expr:
         """log ρ, in the symbols of the model's region."""
         return logarithm(self._typed, self.model.law.chart.sign)
+
+    @property
+    def _by_formula(self) -> bool:
+        return True
 
     @property
     def _components(self) -> list[sp.Expr]:
@@ -163,14 +166,14 @@ class ParallelPrior(Prior):
             raise _refusal(self.alpha, found)
 
     def objective(self, near: Array) -> Objective:
-        if self.has_closed_form:
+        if self._by_formula:
             return self.parts[0]
         if self.alpha == 0:
             return potentials.log_volume(self.model.law)
         return self._jeffreys.objective(near) + self.penalty(near)
 
     def penalty(self, near: Array) -> Objective:
-        if self.alpha == 0 or self.has_closed_form:
+        if self.alpha == 0 or self._by_formula:
             return self._penalty
         return potentials.potential(self.model.law, near) * (-numeric_alpha(self.alpha) / 2)
 
@@ -201,11 +204,16 @@ class ParallelPrior(Prior):
         return self.model.law.chart.objective(log_ratio)
 
     @property
+    def _by_formula(self) -> bool:
+        """A design's formulas, if it has any, are long sums, and the pull-back is quicker."""
+        return not isinstance(self.model, Regression) and self.has_closed_form
+
+    @property
     def _components(self) -> list[sp.Expr]:
         return []
 
     def _evaluate(self, points: Array) -> Array:
-        if self.has_closed_form:
+        if self._by_formula:
             return self._compiled.precise(points, scale=1)[:, 0]
         region = self.model.region
         values, errors = self.objective(region.free(region.survey[0])).value(
@@ -245,6 +253,6 @@ def require_prior(prior: Any, model: Model) -> Prior:
             f"the prior must come from parallel_prior(model, alpha) or Prior(model, density), "
             f"not be {prior!r}"
         )
-    if prior.model is not model and repr(prior.model) != repr(model):
+    if prior.model is not model and prior.model.fingerprint != model.fingerprint:
         raise InvalidData("the prior was made for another model")
     return prior

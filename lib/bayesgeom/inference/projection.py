@@ -35,7 +35,7 @@ def project(posterior: Posterior) -> Maximum:
             bulk = _rules(posterior, peak, tuple(law.region.free(others).T), level - 1)
         free, weights, null = next(bulk)
         members = law.region.point(free), size * weights, size * null
-        (exact, rough), moved = law.blend(*members, level, others)
+        (exact, rough, *_), moved = law.blend(*members, level, others)
         if found is None or rough is exact:
             search = Search(rough, rough, law.chart, size, law.landmarks, posterior.data.rows)
             found = search.maximum(_WHAT, tie=10 * POSTERIOR, also=posterior.hills.peaks)

@@ -14,7 +14,6 @@ from bayesgeom._algebra.signs import Signs
 from bayesgeom._core.region import Region
 from bayesgeom._core.symbols import distinct_symbols, exactly, in_symbols
 from bayesgeom.errors import InvalidModel
-from bayesgeom.geometry.exact import require_dimension
 from bayesgeom.models.densities import Density
 from bayesgeom.models.domains import Domain, read_conditions, read_domain, with_numbers
 from bayesgeom.models.tables import Table
@@ -23,6 +22,7 @@ from bayesgeom.models.validation import MOVING_SUPPORT, not_positive, require_de
 MOST_TABULATED = 64
 MOST_OUTCOMES = 256
 TRIALS = 400  # points at which a density may be caught being negative
+_NOWHERE = "the inequalities of where= hold nowhere in the box"
 
 
 class Declaration:
@@ -38,7 +38,6 @@ class Declaration:
                 raise InvalidModel(f"{name}= must be a dict from symbols to their domains")
         constants = groups["constants"]
         distinct_symbols([*variables, *parameters, *constants])
-        require_dimension(len(parameters))
         self.numbers = {
             symbol.name: exactly(given, f"the constant {symbol}")
             for symbol, given in constants.items()
@@ -76,9 +75,9 @@ class Declaration:
         """Without `outcomes`, they are the values 0, 1, … of a variable x."""
         if not 2 <= (count := len(probabilities)) <= MOST_OUTCOMES:
             raise InvalidModel(f"a list has from 2 to {MOST_OUTCOMES} probabilities, not {count}")
-        sign = Signs(self._region([], "the inequalities of where= hold nowhere in the box"))
+        sign = Signs(self.region())
         cuts = {cut for p in probabilities for cut in _positivity(p) if sign(cut) != 1}
-        region = self._region(
+        region = self.region(
             sorted(cuts, key=sp.default_sort_key), "the probabilities are nowhere all positive"
         )
         if outcomes is None:
@@ -98,7 +97,7 @@ class Declaration:
             at = [expression.subs(zip(self.sample_space, row, strict=True)) for row in outcomes]
             return self.table([_exponential(value) if logged else value for value in at], outcomes)
 
-        region = self._region([], "the inequalities of where= hold nowhere in the box")
+        region = self.region()
         sign = Signs(region, {x: domain.ends for x, domain in self.sample_space.items()})
         rng, near = (
             np.random.default_rng(2),
@@ -121,10 +120,10 @@ class Declaration:
         log_density = expand_logarithms(expression if logged else logarithm(expression, sign), sign)
         return Density(log_density, self.sample_space, region, len(self.parameters), sign)
 
-    def _region(self, cuts: Sequence[sp.Expr], complaint: str) -> Region:
+    def region(self, cuts: Sequence[sp.Expr] = (), complaint: str = _NOWHERE) -> Region:
         ends = [domain.ends for domain in self.domains.values()]
         region = Region(list(self.domains), ends, [*self.conditions, *cuts])
-        if not len(region.survey):
+        if region.conditions and not len(region.survey):
             raise InvalidModel(f"{complaint}: no point was found with {region}")
         return region
 

@@ -1,8 +1,12 @@
-"""The connection and curvature of a density with a moving kink, whose Hessian hides a delta."""
+"""Connections and curvatures by differences: for a density with a moving kink, whose Hessian hides
+a delta, and for a design."""
+
+from collections.abc import Callable
 
 import numpy as np
 
 from bayesgeom._core.reading import Array
+from bayesgeom._core.region import Region
 from bayesgeom._numerics.tolerances import GEOMETRY
 from bayesgeom.errors import NotConverged
 from bayesgeom.geometry.pointwise import (
@@ -13,25 +17,26 @@ from bayesgeom.geometry.pointwise import (
     slopes_discrepancy,
     transformed,
 )
-from bayesgeom.models.laws import Law
-from bayesgeom.models.numerical import values_at
 
 _OFFSETS = np.array([-4, -3, -2, -1, 1, 2, 3, 4])
 _STENCIL = np.array([3, -32, 168, -672, 672, -168, 32, -3]) / 840
 _STEPS = 0.04 * 0.6 ** np.arange(24)  # in the metric's own lengths
+ValuesAt = Callable[[Array], Values]
 
 
-def differenced(law: Law, points: Array, values: Values) -> Slopes:
+def differenced(at: ValuesAt, region: Region, points: Array, values: Values) -> Slopes:
     """Slopes from differences of g and T, which are smooth even where the density is not."""
     parts = [
-        _differenced_at(law, point, root, skewness)
+        _differenced_at(at, region, point, root, skewness)
         for point, root, skewness in zip(points, values.root, values.skewness, strict=True)
     ]
     return Slopes(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def _differenced_at(law: Law, point: Array, root: Array, skewness: Array) -> Slopes:
-    d, coframe = law.d, np.linalg.inv(root)
+def _differenced_at(
+    at: ValuesAt, region: Region, point: Array, root: Array, skewness: Array
+) -> Slopes:
+    d, coframe = len(point), np.linalg.inv(root)
     offsets = (np.eye(d)[:, None] * _OFFSETS[:, None]).reshape(-1, d)
     # The stencil applied twice, for second derivatives, preceded by the stencil itself.
     grid = np.vstack([offsets, (offsets[:, None] + offsets).reshape(-1, d)])
@@ -39,9 +44,9 @@ def _differenced_at(law: Law, point: Array, root: Array, skewness: Array) -> Slo
     best = previous = None
     for step in _STEPS:
         nearby = point + step * lattice @ coframe
-        if not law.region.contains(nearby).all():
+        if not region.contains(nearby).all():
             continue
-        found = values_at(law, nearby, GEOMETRY / 1000)
+        found = at(nearby)
         relative = coframe @ found.root
         g = (relative @ relative.mT)[where]
         t = transformed(found.skewness, relative)[where[: len(offsets)]]
@@ -59,5 +64,5 @@ def _differenced_at(law: Law, point: Array, root: Array, skewness: Array) -> Slo
             return best  # converged, or rounding error has taken over
         previous = new
     if best is None:
-        raise NotConverged(f"{law.region.describe(point)} is too near the edge of the domain")
+        raise NotConverged(f"{region.describe(point)} is too near the edge of the domain")
     return best

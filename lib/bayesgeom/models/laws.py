@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 import sympy as sp
 
-from bayesgeom._core.reading import Array, Mask
+from bayesgeom._core.reading import Array, Mask, Rows
 from bayesgeom._core.region import Region
 from bayesgeom._numerics.objectives import FreeChart, Objective
 from bayesgeom.models.domains import Domain
@@ -39,10 +39,15 @@ class Sample(NamedTuple):
 
 
 class Observations(NamedTuple):
-    """Rows (n, k) with their weights."""
+    """Rows (n, k) with their weights. Of a `censored` one, the value is only a lower bound.
+
+    In a regression, `owners` says to which row of the design each belongs.
+    """
 
     rows: Array
     weights: Array
+    censored: Mask | None = None
+    owners: Rows | None = None
 
     @property
     def size(self) -> float:
@@ -50,10 +55,15 @@ class Observations(NamedTuple):
 
 
 class Likelihood(NamedTuple):
-    """A log-likelihood, up to terms without parameters, and a cheap stand-in for it."""
+    """A log-likelihood, up to terms without parameters, and a cheap stand-in for it.
+
+    A search may be given free points as `starts`, and a table of numbers as `clues` to more.
+    """
 
     exact: Objective
     rough: Objective
+    starts: Array | None = None
+    clues: Array | None = None
 
 
 class Law(Protocol):

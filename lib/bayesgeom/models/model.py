@@ -15,11 +15,10 @@ from bayesgeom._numerics.tolerances import GEOMETRY
 from bayesgeom.display import tex
 from bayesgeom.errors import InvalidData, InvalidModel, NoClosedForm, NotConverged
 from bayesgeom.geometry import paths
-from bayesgeom.geometry.exact import Geometry
+from bayesgeom.geometry.exact import Geometry, require_dimension
 from bayesgeom.geometry.pointwise import PointGeometry, Slopes, Values
 from bayesgeom.models import closed_forms
 from bayesgeom.models.declaration import Declaration
-from bayesgeom.models.differences import differenced
 from bayesgeom.models.laws import Law
 from bayesgeom.models.numerical import slopes_at, values_at
 from bayesgeom.models.tables import Table
@@ -41,12 +40,14 @@ class Model:
     """
 
     def __init__(self, declared: Declaration, method: Callable[..., Any], *arguments: Any) -> None:
+        require_dimension(len(declared.parameters))
         self.parameters, self.constants, self.variables = (
             declared.parameters,
             declared.constants,
             declared.variables,
         )
-        self._recipe, self._law = (declared, method, *arguments), method(declared, *arguments)
+        self._recipe: tuple[Any, ...] = (declared, method, *arguments)
+        self._law = method(declared, *arguments)
         self.law: Law = self._law
         require_regular(self.law)
 
@@ -145,7 +146,7 @@ class Model:
 
         It is good to 1e-8 in an orthonormal frame, or `NotConverged` is raised.
         """
-        array = self.region.validated(points)
+        array = self.validated(points)
         flat = array.reshape(-1, self.dimension)
         values = values_at(self.law, flat, persist=False)
         self._require_accuracy(flat, values.error, "the metric and skewness")
@@ -161,7 +162,7 @@ class Model:
 
     def geodesic(self, start: Any, end: Any, alpha: Any) -> paths.Geodesic:
         """The α-geodesic that is at `start` at time 0 and at `end` at time 1."""
-        ends = [self.region.validated(start, "start"), self.region.validated(end, "end")]
+        ends = [self.validated(start, "start"), self.validated(end, "end")]
         if any(point.ndim > 1 for point in ends):
             raise InvalidData("start and end must each be one point")
         at = self.quickest_geometry_at
@@ -175,6 +176,32 @@ class Model:
         """
         at = self.quickest_geometry_at
         return paths.transport(at, self.region, vectors, path, numeric_alpha(alpha), t)
+
+    def validated(self, points: Any, name: str = "points") -> Array:
+        """`points` as an array (..., d) inside the domain, or an error that says why."""
+        return self.region.validated(points, name)
+
+    def require_mass(self, points: Array) -> None:
+        """The mass is tested again wherever an answer is given."""
+        require_mass(self.law, points)
+
+    def free_limit(self, point: Array) -> Array:
+        """The free point, or for a point on the edge of the box, the furthest one towards it."""
+        spans, reach = self.region.spans, self.law.chart.reach
+        with np.errstate(all="ignore"):
+            free = self.region.free(
+                np.clip(point, [s.lower for s in spans], [s.upper for s in spans])
+            )
+        return free.clip(-reach, reach)
+
+    def copies(self, size: float) -> float:
+        """How many times the model's information is in a sample of this many observations."""
+        return size
+
+    @property
+    def fingerprint(self) -> str:
+        """The same for two models that were typed alike."""
+        return repr(self)
 
     def in_own_symbols(self, expression: sp.Basic) -> sp.Basic:
         """`expression` in the symbols with which the model was declared."""
@@ -210,15 +237,14 @@ class Model:
             return NoClosedForm(f"no closed form could be confirmed; {NUMERICAL_ROUTE}")
 
     def _slopes(self, points: Array, values: Values) -> Slopes:
-        law = self.law
-        found = differenced(law, points, values) if law.has_moving_kink else slopes_at(law, points)
+        found = slopes_at(self.law, points, values)
         self._require_accuracy(points, found.error, "the connection and curvature")
         return found
 
     def _require_accuracy(self, points: Array, errors: Array, what: str) -> None:
         if not (failed := ~(errors <= GEOMETRY)).any():
             return
-        require_mass(self.law, points[failed][:1])
+        self.require_mass(points[failed][:1])
         error, where = errors[failed][0], self.region.describe(points[failed][0])
         if np.isnan(error):
             raise InvalidData(f"the metric is singular at {where}: some direction changes nothing")

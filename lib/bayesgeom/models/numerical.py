@@ -1,7 +1,8 @@
 """The numerical route: a model's geometry from expectations of its scores."""
 
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -11,9 +12,20 @@ from bayesgeom._core.reading import Array, Rows
 from bayesgeom._numerics.objectives import AT_ONCE
 from bayesgeom._numerics.tolerances import GEOMETRY, ROUGH, SINGULAR
 from bayesgeom.geometry.pointwise import Slopes, Values, curl, discrepancy, slopes_discrepancy
+from bayesgeom.models.differences import differenced
 from bayesgeom.models.laws import Effort, Law, Sample
 
-Result = TypeVar("Result", Values, Slopes)
+
+class Connected(NamedTuple):
+    """`Values`, with Γ⁽¹⁾_ij,k in the same frame."""
+
+    root: Array
+    skewness: Array
+    exponential: Array
+    error: Array
+
+
+Result = TypeVar("Result", Values, Connected, Slopes)
 
 
 def whitened(sample: Sample, d: int) -> tuple[Array, Array, Array]:
@@ -56,22 +68,36 @@ class _Moments:
         )
         return Values(self.root, skewness, self._total(moved))
 
-    def slopes(self) -> Slopes:
-        d, r, sample = self.d, self.r, self.sample
-        hessian = np.moveaxis(sample.derivatives[symmetric_index(d)], 2, 0)
-        hessian = (self.coframe @ hessian.reshape(r, d, -1)).reshape(r, d, d, -1)
-        hessian = (self.coframe[:, None] @ hessian).reshape(r, d * d, -1)
+    def connection(self) -> Connected:
+        root, skewness, error = self.values()
+        hessian, weights = self._hessian(), self.sample.weights
         found, moved = (
-            self._slopes(hessian, w) for w in (sample.weights, sample.weights + sample.null)
+            ((hessian * w[:, None]) @ self.scores.mT).reshape(skewness.shape)
+            for w in (weights, weights + self.sample.null)
         )
+        self._add_rounding(found)
+        return Connected(
+            root, skewness, found, np.maximum(error, self._total(discrepancy(found, moved)))
+        )
+
+    def slopes(self) -> Slopes:
+        hessian, weights = self._hessian(), self.sample.weights
+        found, moved = (self._slopes(hessian, w) for w in (weights, weights + self.sample.null))
+        self._add_rounding(found.christoffel)
+        moves = slopes_discrepancy(self.skewness(weights), found, moved)
+        return found._replace(error=self._total(moves))
+
+    def _hessian(self) -> Array:
+        """In the frame, with the shape (r, d², n)."""
+        d, r = self.d, self.r
+        hessian = np.moveaxis(self.sample.derivatives[symmetric_index(d)], 2, 0)
+        hessian = (self.coframe @ hessian.reshape(r, d, -1)).reshape(r, d, d, -1)
+        return (self.coframe[:, None] @ hessian).reshape(r, d * d, -1)
+
+    def _add_rounding(self, connection: Array) -> None:
         size = np.abs(self.coframe)
-        noise = (size @ np.moveaxis(sample.noise[symmetric_index(d)], 2, 0) @ size.mT).max(
-            axis=(1, 2)
-        )
-        self.rounding += noise / np.maximum(1, np.abs(found.christoffel).max(axis=(1, 2, 3)))
-        return found._replace(
-            error=self._total(slopes_discrepancy(self.skewness(sample.weights), found, moved))
-        )
+        noise = size @ np.moveaxis(self.sample.noise[symmetric_index(self.d)], 2, 0) @ size.mT
+        self.rounding += noise.max(axis=(1, 2)) / np.abs(connection).max(axis=(1, 2, 3)).clip(1)
 
     def _slopes(self, hessian: Array, weights: Array) -> Slopes:
         """With h the centred Hessian: Γ⁽¹⁾_ij,k = E[h_ij l_k], and each derivative of a cumulant
@@ -96,7 +122,22 @@ def values_at(law: Law, points: Array, goal: Any = GEOMETRY, *, persist: bool = 
     return _refined(law, points, 1, _Moments.values, empty, goal, persist)
 
 
-def slopes_at(law: Law, points: Array) -> Slopes:
+def connection_at(law: Law, points: Array) -> Connected:
+    """The same with Γ⁽¹⁾, but none of the curvature."""
+    if law.has_moving_kink:
+        values = values_at(law, points)
+        slopes = slopes_at(law, points, values)
+        exponential = slopes.christoffel - values.skewness / 2
+        return Connected(*values[:2], exponential, np.maximum(values.error, slopes.error))
+    empty = Connected(*(np.zeros((len(points), *[law.d] * rank)) for rank in (2, 3, 3, 0)))
+    return _refined(law, points, 2, _Moments.connection, empty, GEOMETRY, True)
+
+
+def slopes_at(law: Law, points: Array, values: Values) -> Slopes:
+    if law.has_moving_kink:
+        return differenced(
+            partial(values_at, law, goal=GEOMETRY / 1000), law.region, points, values
+        )
     empty = Slopes(*(np.zeros((len(points), *[law.d] * rank)) for rank in (3, 4, 4, 0)))
     return _refined(law, points, 2, _Moments.slopes, empty, GEOMETRY, False)
 

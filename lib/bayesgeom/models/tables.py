@@ -51,14 +51,14 @@ class Table:
         return sp.Piecewise(*zip(self._logarithms, tests, strict=True))
 
     def contains(self, rows: Array) -> Mask:
-        return self._numbers(rows) >= 0
+        return self.numbers(rows) >= 0
 
     def log_densities(self, free: Array, rows: Array) -> Array:
-        return self._formula.table(free, [])[:, self._numbers(rows)]
+        return self._formula.table(free, [])[:, self.numbers(rows)]
 
     def likelihood(self, data: Observations) -> Likelihood:
         objective = self._formula.summed(
-            [], np.bincount(self._numbers(data.rows), data.weights, self.cost).astype(float)
+            [], np.bincount(self.numbers(data.rows), data.weights, self.cost).astype(float)
         )
         return Likelihood(objective, objective)
 
@@ -84,13 +84,12 @@ class Table:
     def surprise(self, points: Array, member: Array) -> Array:
         return np.ones(len(points))  # it is bounded, and only its growth matters
 
-    def _numbers(self, rows: Array) -> Rows:
+    def numbers(self, rows: Array) -> Rows:
         """The place of each row among the outcomes, or −1."""
-        distinct, which = np.unique(rows, axis=0, return_inverse=True)
-        places = {tuple(map(float, row)): place for place, row in enumerate(self._exact_outcomes)}
-        return np.array([places.get(tuple(row), -1) for row in distinct], dtype=np.intp)[
-            which.ravel()
-        ]
+        places = np.full(len(rows), -1)
+        for place, outcome in enumerate(np.array(self._exact_outcomes, dtype=float)):
+            places[(rows == outcome).all(axis=1)] = place
+        return places
 
     @cached_property
     def _formula(self) -> Formula:

@@ -1,0 +1,147 @@
+"""A model with its data: the likelihood, the searches over it, and the sample's geometry."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from bayesgeom._core.compiled import quietly
+from bayesgeom._core.reading import Array
+from bayesgeom._numerics.ascent import Terrain
+from bayesgeom._numerics.climbs import Ending, climb
+from bayesgeom._numerics.objectives import Objective
+from bayesgeom._numerics.search import PLENTY, Maximum, Search, highest
+from bayesgeom._numerics.tolerances import ROUGH
+from bayesgeom.errors import InvalidData, NoEstimate, NotConverged
+from bayesgeom.geometry.pullbacks import PullBack, RowTensors
+from bayesgeom.inference.data import read_data
+from bayesgeom.inference.estimates import Estimate
+from bayesgeom.inference.priors import Prior
+from bayesgeom.inference.separation import require_overlap
+from bayesgeom.models.laws import Likelihood
+from bayesgeom.models.model import Model, require_model
+from bayesgeom.models.regression.model import Regression, likelihood_of
+
+Term = Callable[[Array], Objective]
+
+
+class Problem:
+    def __init__(self, model: Model, data: Any) -> None:
+        self.model, self.data = require_model(model), read_data(require_model(model), data)
+        self._design = model.law if isinstance(model, Regression) else None
+
+    @cached_property
+    @quietly
+    def likelihood(self) -> Likelihood:
+        return likelihood_of(self.model, self.data)
+
+    def require_uncensored(self, what: str) -> None:
+        if self.data.censored is not None:
+            raise InvalidData(
+                f"{what} depends on the geometry of the sample, and so on when each subject would "
+                "have been censored, which the data do not say; mle, posterior_mode and posterior "
+                "do not"
+            )
+
+    def start(self, start: Any) -> Array:
+        """As a free point."""
+        if (point := self.model.validated(start, "start")).ndim > 1:
+            raise InvalidData("start must be one point")
+        return self.model.region.free(point)
+
+    def search(self, prior: Prior | None = None) -> Search:
+        """Over the likelihood alone, but looking also where a prior's numbers point."""
+        (exact, rough, starts, clues), law = self.likelihood, self.model.law
+        size, rows = self.model.copies(self.data.size), self.data.rows if clues is None else clues
+        return Search(exact, rough, law.chart, size, (prior or law).landmarks, rows, starts)
+
+    @quietly
+    def maximum(
+        self,
+        term: Term | None = None,
+        prior: Prior | None = None,
+        start: Any = None,
+        times: str = "",
+    ) -> Maximum:
+        """Of the log-likelihood, plus any `term` that comes from a `prior`."""
+        search = plain = self.search(prior)
+        what = "the likelihood" + (f" times {times}" if times else "")
+        if term and prior:
+            search = plain.plus(term, prior.parts[1:])
+        elif self._design and start is None and self._rough_peak is None:
+            require_overlap(self._design, self.data, plain.objective, plain.given[0])
+        try:
+            if start is None:
+                found = search.maximum(what, plain if prior else None)
+            else:
+                climbs = search.climb(self.start(start)[None])
+                found = highest(climbs, plain.chart, what)._replace(local=True)
+        except NoEstimate as refusal:
+            counts = all(domain.discrete for domain in self.model.variables.values())
+            if self._design and counts and not prior and self.data.censored is None:
+                raise NoEstimate(
+                    f"{refusal}. If the data are separated, try bias_reduced"
+                ) from None
+            raise
+        if self._design and found.on_boundary:
+            self._design.require_off_the_walls(found.points[0], what)
+        if prior and not found.on_boundary:
+            prior.require_valid(found.points[:1])
+        return found
+
+    @property
+    def is_large(self) -> bool:
+        return (
+            bool(self._design) and self.likelihood.exact.cost > PLENTY * self.likelihood.rough.cost
+        )
+
+    def nearly_mle(self) -> Array | None:
+        """For a great many rows, a free point within a standard error of the MLE, if Newton's
+        steps go straight there from the MLE of a choice of them."""
+        if not self.is_large or self.likelihood.exact.kinks or (free := self._rough_peak) is None:
+            return None
+        terrain, before = Terrain(self.likelihood.exact, self.model.law.chart), np.inf
+        while True:
+            step, (gain,), _ = terrain.shape(free[None])
+            if not gain < before / 2:
+                return None
+            free, before = free + step[0], gain
+            if gain < 1:
+                return np.asarray(free)
+
+    def geometry(self, free: Array) -> PullBack:
+        """Of the whole sample, in the free chart. A model without covariates is a single row."""
+        region = self.model.region
+        if self._design:
+            (found,) = self._design.pull_backs(free[None])
+            if not found.error[0] < ROUGH:
+                raise NotConverged(
+                    f"the metric could not be found at {region.describe(region.point(free))}"
+                )
+            return found
+        at = self.model.quickest_geometry_at(region.point(free))
+        frame, coframe, d = at.frame, np.linalg.inv(at.frame), len(free)
+        tensors = (
+            np.eye(d),
+            np.einsum("ijk,ia,jb,kc", at.skewness, frame, frame, frame, optimize=True),
+            np.einsum("ijk,ia,jb,ck", at.connection(1), frame, frame, coframe, optimize=True),
+        )
+        rows = RowTensors(*(self.data.size * t[..., None, None] for t in tensors), np.zeros((1, 1)))  # type: ignore[call-arg]
+        return PullBack(rows, (coframe @ region.jacobian(free))[:, None])
+
+    def estimate(self, method: str, found: Maximum) -> Estimate:
+        points = found.points
+        self.model.require_mass(points[self.model.region.contains(points)][:2])
+        return Estimate(
+            method, self.model, self.data, points[0], points[1:], found.on_boundary, found.local
+        )
+
+    @cached_property
+    @quietly
+    def _rough_peak(self) -> Array | None:
+        """Where the stand-in's first climb ends, if on a peak. Then the data are not separated."""
+        _, rough, starts, _ = self.likelihood
+        assert starts is not None
+        found = climb(rough, self.model.law.chart, starts[:1], 1)
+        return found.free[0] if (found.endings == Ending.PEAK).any() else None

@@ -1,0 +1,1 @@
+"""A regression: the law of one row, pulled back through predictors."""

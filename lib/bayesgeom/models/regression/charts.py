@@ -1,0 +1,100 @@
+"""A free chart in which the design's columns are orthonormal, whatever their units and origin."""
+
+from collections.abc import Callable
+from copy import copy
+from functools import cached_property
+
+import numpy as np
+import sympy as sp
+from scipy.linalg import solve_triangular
+
+from bayesgeom._algebra.signs import Signs
+from bayesgeom._core.reading import Array, Mask
+from bayesgeom._core.region import Region
+from bayesgeom._numerics.cubature import Hills
+from bayesgeom._numerics.objectives import FreeChart, Objective
+
+
+class MixedRegion(Region):
+    """The `plain` region's free point is `mixing` times this one's. Only whole lines are mixed.
+
+    `rows_inside` tests the free points against the domain of every row.
+    """
+
+    def __init__(
+        self,
+        plain: Region,
+        mixing: Array,
+        rows_inside: Callable[[Array], Mask],
+        survey: Callable[[], Array],
+    ) -> None:
+        super().__init__(plain.symbols, plain.ends, plain.conditions)
+        self.plain, self.mixing, self._rows_inside, self._survey = (
+            plain,
+            mixing,
+            rows_inside,
+            survey,
+        )
+        self._unmixing = solve_triangular(mixing, np.eye(len(mixing)))
+        self._lines = np.array([not any(span.bounded) for span in self.spans])
+
+    def point(self, free: Array) -> Array:
+        return self.plain.point(self._mixed(free, self.mixing))
+
+    def free(self, points: Array) -> Array:
+        return self._mixed(self.plain.free(points), self._unmixing)
+
+    def jacobian(self, free: Array) -> Array:
+        return self.stretch(free)[..., None] * self.mixing
+
+    def contains(self, points: Array) -> Mask:
+        inside = np.array(super().contains(points))
+        inside[inside] = self._rows_inside(self.free(points[inside]))
+        return inside
+
+    def describe(self, point: Array) -> str:
+        if np.isinf(point[self._lines]).any() and np.triu(self.mixing, 1).any():
+            return "infinite coefficients"  # which ones, the free chart does not say
+        return super().describe(point)
+
+    @cached_property
+    def survey(self) -> Array:
+        return self._survey()
+
+    def _mixed(self, values: Array, matrix: Array) -> Array:
+        return np.where(self._lines, np.where(self._lines, values, 0) @ matrix.T, values)
+
+
+class MixedChart(FreeChart):
+    """`row_walls`, if any, is the sum of the logarithms of the rows' margins."""
+
+    def __init__(self, region: MixedRegion, row_walls: Objective | None) -> None:
+        super().__init__(region, Signs(region.plain))
+        self._plain, self._mixing = FreeChart(region.plain, self.sign), region.mixing
+        self._row_walls, self.has_walls = row_walls, bool(region.conditions or row_walls)
+
+    def objective(self, expression: sp.Expr) -> Objective:
+        return self._plain.objective(expression).through(self._mixing)
+
+    @cached_property
+    def walls(self) -> Objective:
+        if self._row_walls and not self.region.conditions:
+            return self._row_walls
+        own = self._plain.walls.through(self._mixing)
+        return own + self._row_walls if self._row_walls else own
+
+    def unmixed(self, hills: Hills) -> Hills:
+        """The same density in the usual free chart, up to a constant."""
+        mixing, back, chart = self._mixing, np.linalg.inv(self._mixing), copy(self._plain)
+        if self.has_walls:
+            chart.has_walls, chart.walls = True, self.walls.through(back)
+        return Hills(
+            lambda free: hills.log_density(free @ back.T),
+            chart,
+            hills.peaks @ mixing.T,
+            mixing @ hills.spreads @ mixing.T,
+            [
+                at[:0] if line else at
+                for at, line in zip(hills.kinks, ~self.logarithmic, strict=False)
+            ],
+        )

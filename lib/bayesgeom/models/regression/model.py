@@ -1,0 +1,227 @@
+"""A regression as a `Model`."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from hashlib import sha256
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from bayesgeom._algebra.logarithms import as_branches
+from bayesgeom._core.reading import Array, labelled_array
+from bayesgeom._core.symbols import exactly, in_symbols
+from bayesgeom._numerics.tolerances import GEOMETRY, KNOWN
+from bayesgeom.display import tex
+from bayesgeom.errors import InvalidData, InvalidModel, NoClosedForm
+from bayesgeom.geometry.exact import Geometry
+from bayesgeom.geometry.pointwise import PointGeometry
+from bayesgeom.models.declaration import Declaration
+from bayesgeom.models.laws import Likelihood, Observations
+from bayesgeom.models.model import Domains, Model
+from bayesgeom.models.regression.covariates import Column, Covariates, require_size
+from bayesgeom.models.regression.design import Design
+from bayesgeom.models.regression.geometries import DesignGeometry, exact_geometry
+from bayesgeom.models.regression.indices import Indices
+from bayesgeom.models.regression.rows import row_of
+from bayesgeom.models.validation import require_declared
+
+MOST_INTEGRATED = 20_000  # rows, if each needs a quadrature
+
+
+def regression(
+    row: Model,
+    predictors: Mapping[sp.Symbol, Any],
+    parameters: Domains,
+    covariates: Any = None,
+    *,
+    repeats: Any = None,
+    where: Any = None,
+) -> "Regression":
+    """Independent rows, each from the model `row`, at parameters that the `predictors` give.
+
+    A predictor is a formula in the `parameters` and in the columns of `covariates`, a DataFrame or
+    a dict; symbols are matched by name. A parameter of the row with no predictor stands for itself.
+    `repeats` gives the number of observations in each row, or names the column that does.
+
+    Its data are one response for each row, `Censored` times, or `Counts` of a table with a column
+    for each outcome. Its geometry is that of the whole design.
+
+    >>> from bayesgeom import families, mle
+    >>> lam, a, b, dose = sp.symbols("lambda a b dose")
+    >>> lines, table = {a: sp.Reals, b: sp.Reals}, {"dose": [0, 0, 1, 1]}
+    >>> counts = regression(families.poisson(), {lam: sp.exp(a + b * dose)}, lines, table)
+    >>> mle(counts, [1, 3, 5, 7])
+    Maximum likelihood, N = 4; log-likelihood −6.830
+       estimate  standard error     95% interval
+    a    0.6931          0.5000  -0.2868  1.6731
+    b    1.0986          0.5774  -0.0330  2.2302
+    """
+    if not isinstance(row, Model) or isinstance(row, Regression):
+        raise InvalidModel(
+            f"the row must be the Model of one observation, not {type(row).__name__}"
+        )
+    if not isinstance(parameters, Mapping) or not parameters:
+        raise InvalidModel("parameters= must be a dict from symbols to their domains")
+    require_size(1, len(parameters))
+    declared = Declaration({}, parameters, None, where)
+    formulas = [
+        in_symbols(f, declared.domains) for f in _read_predictors(row, predictors, parameters)
+    ]
+    symbols = sp.Tuple(*formulas).free_symbols - declared.domains.keys()
+    # Two symbols of one name, such as a plain and a positive one, are one covariate.
+    named = {s.name: s for s in symbols if not isinstance(s, Column)}
+    formulas = [as_branches(in_symbols(f, named.values())) for f in formulas]
+    symbols = {*named.values(), *(s for s in symbols if isinstance(s, Column))}
+    require_declared(formulas, [*symbols, *declared.domains])
+    return Regression(row, formulas, declared, Covariates(symbols, covariates, repeats))
+
+
+def _read_predictors(row: Model, predictors: Any, parameters: Domains) -> list[sp.Expr]:
+    """One for each parameter of the row, and for each of its constants."""
+    if not isinstance(predictors, Mapping):
+        raise InvalidModel("the predictors must be a dict from the row's parameters to formulas")
+    given = {str(u): exactly(formula, f"the predictor of {u}") for u, formula in predictors.items()}
+    names = [u.name for u in (*row.parameters, *row.constants)]
+    if strangers := given.keys() - set(names):
+        raise InvalidModel(
+            f"{min(strangers)} is not a parameter of the row's model, which has {', '.join(names)}"
+        )
+    own = set(map(str, parameters))
+    for u in row.parameters:
+        if u.name not in {*given, *own}:
+            raise InvalidModel(f"the row's parameter {u} has no predictor")
+    for u in row.constants:
+        if own & {s.name for s in given.get(u.name, u).free_symbols}:
+            raise InvalidModel(f"{u} is a constant of the row's model, so it cannot be estimated")
+    return [given.get(name, sp.Symbol(name)) for name in names]
+
+
+class Regression(Model):
+    """What `regression` returns. Its domain is where every row is inside that of the `row`."""
+
+    law: Design  # type: ignore[assignment]
+
+    def __init__(
+        self, row: Model, formulas: list[sp.Expr], declared: Declaration, covariates: Covariates
+    ) -> None:
+        self.row, self.covariates, self._formulas = row, covariates, formulas
+        self.parameters, self.constants, self.variables = declared.parameters, (), row.variables
+        self._recipe, n = (row, formulas, declared, covariates), len(covariates.repeats)
+        indices = Indices(formulas, declared.domains, covariates.columns, n)
+        local = row_of(row, indices)
+        if n > MOST_INTEGRATED and local.cost > 1:
+            raise InvalidModel(
+                f"the row's geometry has no closed form, so each row needs a quadrature, and there "
+                f"may be at most {MOST_INTEGRATED:,} rows, not {n:,}"
+            )
+        self.law = Design(local, declared.region(), covariates.repeats)
+        self._require_regular()
+
+    @property
+    def predictors(self) -> dict[sp.Symbol, sp.Expr]:
+        """The formula for each parameter of the row."""
+        own = (in_symbols(formula, self.parameters) for formula in self._formulas)
+        return dict(zip((*self.row.parameters, *self.row.constants), own, strict=True))
+
+    @property
+    def probabilities(self) -> list[sp.Expr]:
+        """The probability of each outcome of one row, in the covariates."""
+        return [p.xreplace(self.predictors) for p in self.row.probabilities]
+
+    @property
+    def log_density(self) -> sp.Expr:
+        """That of one row, in the covariates."""
+        return self.row.log_density.xreplace(self.predictors)
+
+    def geometry_at(self, points: Any) -> PointGeometry:
+        """The geometry of the whole design at points of shape (..., d), from that of its rows."""
+        found = DesignGeometry(self, self.law, self.validated(points))
+        self._require_accuracy(
+            found.points.reshape(-1, self.dimension), found.error.ravel(), "the metric"
+        )
+        return found
+
+    quickest_geometry_at = geometry_at
+
+    def validated(self, points: Any, name: str = "points") -> Array:
+        array = self.law.region.plain.validated(labelled_array(points, name, self.parameters), name)
+        if (outside := ~self.region.contains(array)).any():
+            point = array[outside][0]
+            raise InvalidData(
+                f"{self.region.describe(point)} is outside the domain: "
+                + self.law.tightest_row(self.region.free(point))
+            )
+        return array
+
+    def require_mass(self, points: Array) -> None:
+        """In the rows whose parameters are the most extreme."""
+        for point in points[:1]:
+            rows = self.law.row_points(self.region.free(point))
+            rows = rows[self.row.law.region.contains(rows)]
+            if len(rows):
+                self.row.require_mass(rows[list({*rows.argmin(axis=0), *rows.argmax(axis=0)})])
+
+    def copies(self, size: float) -> float:
+        return 1
+
+    @property
+    def fingerprint(self) -> str:
+        digest = sha256(repr(self).encode())
+        for column in (*self.covariates.columns.values(), self.covariates.repeats):
+            digest.update(column.tobytes())
+        return digest.hexdigest()
+
+    def __repr__(self) -> str:
+        listed = ", ".join(f"{u} = {formula}" for u, formula in self.predictors.items())
+        return f"Regression({len(self.covariates.repeats)} rows of {self.row}, with {listed})"
+
+    def _repr_latex_(self) -> str:
+        listed = r",\quad ".join(f"{tex(u)} = {tex(f)}" for u, f in self.predictors.items())
+        return rf"$\displaystyle {listed} \quad\text{{in {len(self.covariates.repeats)} rows}}$"
+
+    @cached_property
+    def _closed_form(self) -> Geometry | NoClosedForm:
+        try:
+            return exact_geometry(
+                self.row, self.predictors, self.parameters, self.covariates, self.law
+            )
+        except NoClosedForm as refusal:
+            return refusal
+
+    def _require_regular(self) -> None:
+        design, survey = self.law, self.region.free(self.region.survey)
+        trials = [(point, design.telling_rows) for point in survey]
+        for point, rows in [*trials, (survey[0], np.flatnonzero(design.repeats))]:
+            (found,) = design.pull_backs(point[None], rows)
+            if found.error[0] < KNOWN:
+                return
+        if not self.row.law.region.contains(design.row_points(survey[0])).all():
+            raise InvalidData(f"a predictor leaves its domain: {design.tightest_row(survey[0])}")
+        if (
+            self.law.row.cost == 1
+            and (rough := ~np.isfinite(found.rows.metric).all(axis=(0, 1, 2))).any()
+        ):
+            raise InvalidData(f"a predictor has no finite derivative in row {rows[rough.argmax()]}")
+        if not found.rows.error.max() < GEOMETRY:
+            return  # the rows' own geometry is in doubt here, which says nothing about the design
+        raise InvalidModel(
+            "the parameters are redundant: some change in them leaves every row as it is. Fix one, "
+            "merge those that occur together, or add rows that tell them apart"
+        )
+
+
+def likelihood_of(model: Model, data: Observations, *, guessing: bool = True) -> Likelihood:
+    """Of any data. Unless `guessing`, a design spends no time on starting points."""
+    if isinstance(model, Regression):
+        return model.law.likelihood(data, guessing=guessing)
+    law = model.numerical_law
+    if data.censored is None:
+        return law.likelihood(data)
+    # A model without covariates is a design of one row, in the same free chart.
+    region = law.region
+    declared = Declaration({}, dict(zip(region.symbols, region.ends, strict=True)), None, None)
+    indices = Indices(region.symbols, declared.domains, {}, 1)
+    design = Design(row_of(model, indices), region, np.ones(1))
+    owners = np.zeros(len(data.rows), np.intp)
+    return design.likelihood(data._replace(owners=owners), guessing=False)
