@@ -1,0 +1,153 @@
+"""Lifetimes that were still running, against SciPy's survival functions."""
+
+import numpy as np
+import pytest
+import sympy as sp
+from scipy import integrate, stats
+
+import bayesgeom as bg
+from designs import POSITIVE, a, assert_within, b, c, climbed, family, gradient, k, lam, lines, x, z
+
+TIMES = np.array([0.4, 0.9, 1.3, 1.7, 2.2, 2.6, 3.1, 3.5, 4.0, 4.0, 5.5, 7.0])
+SEEN = np.array([1, 1, 0, 1, 1, 1, 0, 1, 0, 0, 1, 0], bool)
+DATA = bg.Censored(TIMES, SEEN)
+TYPED = {
+    "log-logistic": a / b * (x / b) ** (a - 1) / (1 + (x / b) ** a) ** 2,
+    "gompertz": a * b * sp.exp(b * x - a * (sp.exp(b * x) - 1)),
+    "frechet": a / b * (x / b) ** (-a - 1) * sp.exp(-((x / b) ** -a)),
+}
+LAWS = {
+    "weibull": lambda u: stats.weibull_min(u[1], scale=u[0]),
+    "gamma": lambda u: stats.gamma(u[0], scale=1 / u[1]),
+    "lognormal": lambda u: stats.lognorm(u[1], scale=np.exp(u[0])),
+    "normal": lambda u: stats.norm(*u),
+    "cauchy": lambda u: stats.cauchy(*u),
+    "inverse_gaussian": lambda u: stats.invgauss(u[0] / u[1], scale=u[1]),
+    "log-logistic": lambda u: stats.fisk(u[0], scale=u[1]),
+    "gompertz": lambda u: stats.gompertz(u[0], scale=1 / u[1]),
+    "frechet": lambda u: stats.invweibull(u[0], scale=u[1]),
+}
+
+
+def censored_log_likelihood(law, times=TIMES):
+    return np.where(SEEN, law.logpdf(times), law.logsf(times)).sum()
+
+
+@pytest.mark.parametrize("name", LAWS)
+def test_the_mle_and_the_observed_information(name):
+    if name in TYPED:
+        model = bg.Model.from_density(TYPED[name], {x: POSITIVE}, {a: POSITIVE, b: POSITIVE})
+    fit = bg.mle(model if name in TYPED else family(name), DATA)
+
+    def height(steps):
+        return censored_log_likelihood(LAWS[name](fit.value + steps @ root.T))
+
+    root = np.linalg.cholesky(fit.covariance) / 10
+    assert fit.log_likelihood == pytest.approx(height(np.zeros(2)), abs=1e-8)
+    assert gradient(height, np.zeros(2)) == pytest.approx(0, abs=1e-8)
+    bend = gradient(lambda steps: gradient(height, steps), np.zeros(2))
+    assert -100 * bend == pytest.approx(np.eye(2), abs=1e-4)
+
+
+def test_censored_counts():
+    counts = np.floor(TIMES)
+    found = bg.mle(family("poisson"), bg.Censored(counts, SEEN))
+
+    def height(u):
+        return np.where(
+            SEEN, stats.poisson.logpmf(counts, u[0]), stats.poisson.logsf(counts, u[0])
+        ).sum()
+
+    assert_within(found, climbed(height, [3.0]))
+
+
+def test_a_gamma_regression():
+    group = np.arange(12) % 2
+    model = bg.regression(
+        family("gamma"), {a: k, b: sp.exp(-a - b * z)}, lines(a, b) | {k: POSITIVE}, {"z": group}
+    )
+
+    def height(u):
+        return censored_log_likelihood(stats.gamma(u[2], scale=np.exp(u[0] + u[1] * group)))
+
+    assert_within(bg.mle(model, DATA), climbed(height, [1, 0, 1]))
+
+
+def test_an_exponential_posterior_is_a_gamma():
+    jeffreys, exact = (
+        bg.parallel_prior(family("exponential"), 0),
+        stats.gamma(7, scale=1 / TIMES.sum()),
+    )
+    belief = bg.posterior(family("exponential"), DATA, jeffreys)
+    assert belief.interval()[0] == pytest.approx(exact.interval(0.95), rel=1e-6)
+    assert belief.predictive(0.0) == pytest.approx(exact.mean(), rel=1e-6)
+    assert_within(bg.posterior_mode(family("exponential"), DATA, jeffreys), 6 / TIMES.sum())
+
+
+def test_a_weibull_posterior():
+    """Under Jeffreys' prior, 1/λ, the scale integrates out."""
+    belief = bg.posterior(family("weibull"), DATA, bg.parallel_prior(family("weibull"), 0))
+
+    def marginal(shape):
+        return shape**6 * TIMES[SEEN].prod() ** shape / (TIMES**shape).sum() ** 7
+
+    masses = [integrate.quad(marginal, 0, end, epsabs=0)[0] for end in (*belief.interval()[1], 30)]
+    assert np.divide(masses[:2], masses[2]) == pytest.approx([0.025, 0.975], abs=1e-6)
+
+
+@pytest.mark.parametrize("name", ["gamma", "inverse_gaussian"])
+def test_a_posterior_whose_survival_function_has_no_simple_formula(name):
+    first, second = family(name).parameters
+    model = bg.regression(family(name), {first: a, second: 2}, {a: (0.1, 20)}, repeats=[1] * 12)
+    ends = bg.posterior(model, DATA, bg.Prior(model, 1)).interval()[0]
+
+    def likelihood(u):
+        return np.exp(censored_log_likelihood(LAWS[name]([u, 2])))
+
+    masses = [integrate.quad(likelihood, 0.1, end, epsabs=0)[0] for end in (*ends, 20)]
+    assert np.divide(masses[:2], masses[2]) == pytest.approx([0.025, 0.975], abs=1e-6)
+
+
+def test_a_posterior_with_a_covariate():
+    group = np.arange(12) % 2
+    model = bg.regression(
+        family("exponential"), {lam: sp.exp(a + b * z)}, lines(a, b), {"z": group}
+    )
+    events, totals = np.bincount(group, SEEN), np.bincount(group, TIMES)
+    ratio = stats.betaprime(events[1], events[0], scale=totals[0] / totals[1])
+    belief = bg.posterior(model, DATA, bg.parallel_prior(model, 0))
+    assert belief.interval()[1] == pytest.approx(np.log(ratio.interval(0.95)), abs=1e-6)
+
+
+def test_a_group_with_no_event_has_no_mle():
+    predictors = {lam: sp.exp(a + b * z), k: sp.exp(c)}
+    model = bg.regression(
+        family("weibull"), predictors, lines(a, b, c), {"z": ~SEEN & (TIMES > 3.5)}
+    )
+    with pytest.raises(bg.NoEstimate, match=r"b → \+∞"):
+        bg.mle(model, DATA)
+    assert bg.mle(family("exponential"), bg.Censored([1, 2], [0, 0])).on_boundary
+
+
+@pytest.mark.parametrize(
+    "name", ["mdl", "projected_bayes", "mdl_expansion", "bias_corrected", "bias_reduced"]
+)
+def test_what_needs_the_censoring_scheme_is_refused(name):
+    model = family("exponential")
+    last = {"bias_corrected": 1, "bias_reduced": "mean"}.get(name, bg.parallel_prior(model, 0))
+    with pytest.raises(bg.InvalidData, match="would have been censored"):
+        getattr(bg, name)(model, DATA, last)
+
+
+@pytest.mark.parametrize(
+    ("times", "observed", "cause"),
+    [
+        ([1, 2], [1], "2 times, but 1"),
+        ([1, 2], [1, 2], r"observed\[1\] is 2"),
+        ([1, -2], [1, 0], r"times\[1\] is -2"),
+        ([1, np.nan], [1, 0], r"times\[1\] is nan"),
+    ],
+)
+def test_bad_times(times, observed, cause):
+    with pytest.raises(bg.InvalidData, match=cause):
+        bg.mle(family("weibull"), bg.Censored(times, observed))
