@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesgeom._core.reading import Array, Mask
-from bayesgeom._numerics.tolerances import ROOT
+from bayesgeom._numerics.tolerances import KNOWN, ROOT
 
 MOST_STEPS, MOST_HALVINGS, MEMORY = 300, 50, 20
 _STRETCH = 4  # the most that a step's length may change, between the metrics at its two ends
@@ -64,17 +64,17 @@ def follow(field: Field, start: Array, ends: Array) -> Zero:
     def at(point: Array) -> _Place:
         return _Place(field, point, ends)
 
-    past, left = [here := at(start)], here.size
+    past = [here := at(start)]
     for _ in range(MOST_STEPS if here.known else 0):
-        if left < ROOT or (there := _mixed(at, past, ends) or _damped(at, here)) is None:
+        if here.size < ROOT or (there := _mixed(at, past, ends) or _damped(at, here)) is None:
             break
         if here.size < _FLOOR and there.size > here.size:
             break
-        # The last step is taken on trust. If the first shrank at once, so will it.
-        shrinking = _STRETCH * there.size / here.size if len(past) == 1 else 1
-        left = there.size * min(1, shrinking)
+        # The last step is taken on trust. If the first left next to nothing, so will the second.
+        if len(past) == 1 and there.size < KNOWN and _STRETCH * there.size**2 < _FLOOR * here.size:
+            return Zero(there.point + there.step, there.pressed, True)
         past = [*past[-MEMORY:], here := there]
-    return Zero(here.point + here.step, here.pressed, left < _FLOOR)
+    return Zero(here.point + here.step, here.pressed, here.size < _FLOOR)
 
 
 def _mixed(at: Callable[[Array], _Place], past: list[_Place], ends: Array) -> _Place | None:

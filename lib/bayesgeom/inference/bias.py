@@ -9,6 +9,7 @@ from bayesgeom._core.compiled import quietly
 from bayesgeom._core.reading import Array
 from bayesgeom._core.region import Region
 from bayesgeom._numerics.ascent import Terrain
+from bayesgeom._numerics.climbs import MOST_AXES
 from bayesgeom._numerics.objectives import Objective
 from bayesgeom._numerics.roots import MOST_STEPS, Zero, follow
 from bayesgeom._numerics.search import Maximum
@@ -35,6 +36,10 @@ def _median(geometry: PullBack, differentials: Array) -> Array:
         geometry.root[0],
     )
     return geometry.mean_adjustment[0] - root @ (shift @ root)
+
+
+def _jeffreys(geometry: PullBack, differentials: Array) -> Array:
+    return geometry.connection_trace(0)[0]
 
 
 _KINDS = {"mean": _mean, "median": _median, "explicit": _mean}
@@ -86,6 +91,10 @@ def _origins(problem: Problem) -> Iterator[Array]:
     if (near := problem.nearly_mle()) is not None:
         yield near
     for prior in (None, parallel_prior(problem.model, 0)):
+        if prior and problem.model.dimension > MOST_AXES:  # far sooner followed than climbed
+            mode = _solved(problem, _jeffreys, problem.search().starts[0])
+            if mode.found and not mode.pressed.any():
+                yield region.free(mode.point)
         try:
             found = problem.maximum(prior.objective if prior else None, prior)
         except (NoEstimate, NotConverged):

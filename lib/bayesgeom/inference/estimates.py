@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import sympy as sp
 from scipy.special import ndtri
+from sympy.printing.latex import greek_letters_set
 
 from bayesgeom._core.compiled import quietly
 from bayesgeom._core.reading import Array, probability
@@ -96,8 +97,9 @@ def _written(x: float, places: int) -> str:
 
 def _name(u: sp.Symbol) -> str:
     """A column's name is a word, and not mathematics."""
-    word = len(u.name) > 1 and sp.latex(u) == u.name
-    return escape(u.name) if word else f"${tex(u)}$"
+    stem = u.name.rstrip("0123456789_")
+    plain = len(stem) == 1 or stem in greek_letters_set or "\\" in stem
+    return f"${tex(u)}$" if plain else escape(u.name)
 
 
 @dataclass(frozen=True, repr=False, eq=False)

@@ -15,7 +15,7 @@ from bayesgeom.models.numerical import values_at
 from bayesgeom.models.regression.design import Design
 
 MOST_HALVINGS = 10
-MOST_WORK = 1e9  # for the Hessian of a design's prior
+MOST_WORK = 3e7  # for the Hessian of a design's prior
 _ALONG = np.linspace(0, 1, 65)
 
 
@@ -133,7 +133,7 @@ def _objective(
 
     def slopes(free: Array) -> tuple[Array, Array]:
         if isinstance(law, Design) and law.cost * law.d**3 > MOST_WORK:
-            # Beside the likelihood of so many rows, a prior hardly bends.
+            # The likelihood's Hessian will do for climbing, and the peak is polished afterwards.
             return gradient(free), np.zeros((len(free), law.d, law.d))
         hessian = _differences(law, gradient, free)
         return gradient(free), (hessian + hessian.mT) / 2

@@ -11,6 +11,7 @@ from bayesgeom._core.reading import Array
 from bayesgeom._numerics.ascent import Terrain
 from bayesgeom._numerics.climbs import Ending, climb
 from bayesgeom._numerics.objectives import Objective
+from bayesgeom._numerics.roots import follow
 from bayesgeom._numerics.search import PLENTY, Maximum, Search, highest
 from bayesgeom._numerics.tolerances import ROUGH
 from bayesgeom.errors import InvalidData, NoEstimate, NotConverged
@@ -87,6 +88,8 @@ class Problem:
         if self._design and found.on_boundary:
             self._design.require_off_the_walls(found.points[0], what)
         if prior and not found.on_boundary:
+            if self._design and not search.objective.kinks:
+                found.points[0] = self._polished(search.objective, found.points[0])
             prior.require_valid(found.points[:1])
         return found
 
@@ -136,6 +139,18 @@ class Problem:
         return Estimate(
             method, self.model, self.data, points[0], points[1:], found.on_boundary, found.local
         )
+
+    def _polished(self, objective: Objective, peak: Array) -> Array:
+        """By the gradient alone, since a large design's prior has no Hessian."""
+        assert self._design
+        design, region = self._design, self.model.region
+
+        def field(free: Array) -> tuple[Array, Array, Array]:
+            (found,) = design.pull_backs(free[None])
+            return objective.slopes(free[None])[0][0], found.root[0], found.frame[0]
+
+        zero = follow(field, region.free(peak), np.outer([-1, 1], np.full(len(peak), np.inf)))
+        return region.point(zero.point) if zero.found else peak
 
     @cached_property
     @quietly
