@@ -35,6 +35,10 @@ parts:
       - file: chapters/16-unknown-covariance
       - file: chapters/17-any-likelihood
       - file: chapters/18-volumes
+  - caption: V. At work
+    numbered: true
+    chapters:
+      - file: chapters/19-regression
   - caption: Reference
     chapters:
       - file: chapters/running

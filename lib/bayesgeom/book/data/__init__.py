@@ -44,6 +44,36 @@ def nile_filtered() -> Array:
     return _column("nile-local-level", (1, 2))
 
 
+def endometrial() -> dict[str, Array]:
+    """79 tumours: HG is 1 for a high grade, and NV for new blood vessels; PI is the pulsatility
+    index of the uterine artery, and EH the height of the endometrium."""
+    return _table("endometrial")
+
+
+def clotting() -> dict[str, Array]:
+    """18 clotting times in seconds, by the percentage of plasma, for two lots of an agent."""
+    return _table("clotting")
+
+
+def bcg() -> dict[str, Array]:
+    """13 trials of a vaccine against tuberculosis: each log risk ratio, with its variance."""
+    return _table("bcg")
+
+
+def leukaemia() -> dict[str, Array]:
+    """23 remissions in weeks; whether each ended in relapse; and whether chemotherapy was not
+    maintained."""
+    return _table("leukaemia")
+
+
+def _table(name: str) -> dict[str, Array]:
+    header, *rows = _lines(name)
+    return dict(zip(header.split(","), np.loadtxt(rows, delimiter=",").T, strict=True))
+
+
+def _lines(name: str) -> list[str]:
+    return (files(__name__) / f"{name}.csv").read_text(encoding="utf-8").splitlines()
+
+
 def _column(name: str, columns: int | tuple[int, ...], kind: type = float) -> Array:
-    lines = (files(__name__) / f"{name}.csv").read_text(encoding="utf-8").splitlines()
-    return np.loadtxt(lines, dtype=kind, delimiter=",", skiprows=1, usecols=columns)
+    return np.loadtxt(_lines(name), dtype=kind, delimiter=",", skiprows=1, usecols=columns)
