@@ -4,7 +4,16 @@ import argparse
 import importlib
 import os
 
-GROUPS = ("tensors", "curvature", "quadrature", "posterior", "growth", "logistic", "update")
+GROUPS = (
+    "tensors",
+    "curvature",
+    "quadrature",
+    "posterior",
+    "growth",
+    "logistic",
+    "regression",
+    "update",
+)
 
 if __name__ == "__main__":
     # One thread for both sides, so that a ratio does not depend on the number of cores.
