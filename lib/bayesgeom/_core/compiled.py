@@ -58,7 +58,8 @@ class Compiled:
         rows = np.arange(values.shape[1])
         for bits in BITS:
             with np.errstate(all="ignore"):
-                if not len(rows := rows[doubt(values[:, rows], errors[:, rows], rows)]):
+                left = rows if len(rows) < values.shape[1] else slice(None)  # spares a copy
+                if not len(rows := rows[doubt(values[:, left], errors[:, left], rows)]):
                     break
                 some = [
                     x[rows] if x.ndim == values.ndim - 1 and len(x) > 1 else x for x in arguments

@@ -5,7 +5,8 @@ are pulled back by one X for each index, and the rows are added. No contraction 
 components of the result: each is a sum over the rows, weighted by their leverages.
 """
 
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import add, matmul, mul
 from typing import NamedTuple
 
 import numpy as np
@@ -105,8 +106,8 @@ class PullBack:
     @cached_property
     def _leverages(self) -> Array:
         """H^ij = X^i_a g^ab X^j_b for each row."""
-        moves = (self._moves(block, self.frame) for block in self._blocks)
-        return np.concatenate([np.einsum("ipra,jpra->ijpr", z, z) for z in moves], axis=-1)
+        moves = (self.frame.mT @ self.design[:, None, block].mT for block in self._blocks)
+        return np.concatenate([np.einsum("ipar,jpar->ijpr", z, z) for z in moves], axis=-1)
 
     def _trace(self, tensor: Array) -> Array:
         """Σ X^i_a A_ijk H^jk."""
@@ -120,6 +121,5 @@ class PullBack:
 
 def bilinear(form: Array, moves: Array) -> Array:
     """Σ over the rows of form_ij X^i_a X^j_b. `moves` holds X, as (i, points or 1, rows, a)."""
-    indices = range(len(form))
-    lowered = (sum(form[i, j][..., None] * moves[j] for j in indices) for i in indices)
-    return np.asarray(sum(x.mT @ y for x, y in zip(moves, lowered, strict=True)))
+    lowered = (reduce(add, map(mul, moves.mT, row[:, :, None])) for row in form)
+    return np.asarray(reduce(add, map(matmul, lowered, moves)))

@@ -110,7 +110,7 @@ class Problem:
             if not gain < before / 2:
                 return None
             free, before = free + step[0], gain
-            if gain < 1:
+            if gain**2 < self.data.size:  # a step leaves about gain/√N of a standard error
                 return np.asarray(free)
 
     def geometry(self, free: Array) -> PullBack:

@@ -140,9 +140,9 @@ class Design:
         if len(data.weights) <= count:
             return data
         chances = data.weights * (1 + self._leverages[data.owners] / self._leverages.mean())
-        ladder = chances.sum() / count * (np.arange(count) + 0.5)
-        order = np.random.default_rng(6).permutation(len(chances))  # the rows may come in a pattern
-        picks = order[np.searchsorted(chances[order].cumsum(), ladder)]
+        jitter = np.random.default_rng(6).random(count)  # the rows may come in a pattern
+        ladder = chances.sum() / count * (np.arange(count) + jitter)
+        picks = np.searchsorted(chances.cumsum()[:-1], ladder)
         weights = data.weights[picks] / chances[picks] * chances.sum() / count
         return Observations._make(p if p is None else p[picks] for p in data)._replace(
             weights=weights

@@ -63,7 +63,7 @@ class _Formulas:
         found = np.empty((2, d**2 + 2 * d**3, n))
         for axes, places, function in self._groups:
             firsts = np.append(True, (free[axes, 1:] != free[axes, :-1]).any(axis=0))
-            parts = checked(function, list(free[axes][:, firsts]), _precise)
+            parts = checked(function, list(free[axes][:, firsts]), _precise)[:2]
             found[:, places] = np.array(parts)[..., firsts.cumsum() - 1]
         metric, (skewness, exponential) = found[:, : d**2], np.split(found[:, d**2 :], 2, axis=1)
         relative = (

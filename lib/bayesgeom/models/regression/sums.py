@@ -43,7 +43,7 @@ class RowFormula:
             fine = errors[0] <= np.fmax(within, ROUNDING * np.abs(values[0]))
             return fine | (values[0] == -np.inf) | (within == np.inf)
 
-        values, errors = checked(self._value, arguments, sound)
+        values, errors, _ = checked(self._value, arguments, sound)
         return values[0], errors[0]
 
     def jets(self, arguments: list[Array]) -> tuple[Array, Array, Array]:
@@ -57,8 +57,9 @@ class RowFormula:
             known = (slopes & bends).all(axis=0) & (errors[0] <= within * (1 + np.abs(values[0])))
             return known | (values[0] == -np.inf)
 
-        values, errors = checked(self._jets, arguments, sound)
-        values[1:, ~sound(values, errors, POSTERIOR)] = np.nan
+        values, errors, confirmed = checked(self._jets, arguments, sound)
+        if not confirmed:
+            values[1:, ~sound(values, errors, POSTERIOR)] = np.nan
         return values[0], values[1 : m + 1], values[second]
 
     @cached_property
@@ -73,14 +74,16 @@ class RowFormula:
 
 def checked(
     function: Compiled, arguments: list[Array], sound: Callable[[Array, Array], Any]
-) -> tuple[Array, Array]:
-    """Values and errors, in balls where floats are not `sound`, if that is not too many rows."""
+) -> tuple[Array, Array, bool]:
+    """Values and errors, in balls where floats are not `sound`, if that is not too many rows; and
+    whether floats were sound throughout."""
+    counts = []
 
     def doubt(values: Array, errors: Array, _: Any) -> Mask:
-        doubtful = ~sound(values, errors)
-        return np.asarray(doubtful & (doubtful.sum() <= MOST_IN_BALLS))
+        counts.append((doubtful := ~sound(values, errors)).sum())
+        return np.asarray(doubtful & (counts[-1] <= MOST_IN_BALLS))
 
-    return function.checked(arguments, doubt)
+    return *function.checked(arguments, doubt), not counts[0]
 
 
 def blocks(
