@@ -259,3 +259,12 @@ def test_a_parameter_may_be_named_like_a_function():
 def test_what_floats_cannot_resolve_is_refused():
     with pytest.raises(bg.NotConverged):
         family("normal").geometry_at([1e13, 1])
+
+
+@pytest.mark.parametrize("far", [3, 3000])
+def test_neighbours_share_a_rule_only_where_it_serves(far):
+    points = np.random.default_rng(0).uniform([1, 0.5], [far, 2], (2100, 2))
+    model = bg.families.cauchy()
+    found, exact = model.geometry_at(points), model.geometry.at(points)
+    assert np.abs(found.metric - exact.metric).max() < 1e-8
+    assert np.abs(found.skewness).max() < 1e-8

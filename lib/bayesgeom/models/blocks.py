@@ -85,6 +85,8 @@ class Block:
 
     def draws(self, points: Array, effort: Effort, others: Iterable[Array] = ()) -> Draws:
         """A rule for each member, which resolves the peaks and kinks of the `others` too."""
+        if effort.shared and not self.listed and len(self.axes) == 1:
+            return self._reweighted(points)
         if not self.listed:
             return self._draws(0, list(points.T), effort, others)
         table = np.array(list(product(*self.listed.values())), dtype=float)
@@ -95,6 +97,17 @@ class Block:
         logs = np.where(inner.log_mass < np.inf, inner.log_mass, -np.inf).reshape(len(points), -1)
         weights = np.exp(logs - (log_mass := logsumexp(logs, axis=1))[:, None])
         return _nested(Draws(cells, weights, 0 * weights, log_mass, np.zeros(len(points))), inner)
+
+    def _reweighted(self, points: Array) -> Draws:
+        """The rule of the middle point, with each member's density over that point's."""
+        middle = self.draws(np.median(points, axis=0, keepdims=True), Effort())
+        arguments = [*points.T[:, :, None], *middle.arguments[points.shape[1] :]]
+        own = np.where(middle.weights > 0, self.evaluate(*middle.arguments)[0], np.inf)
+        ratios = np.exp(self.evaluate(*arguments)[0] - own)
+        ratios /= (masses := ratios @ middle.weights[0])[:, None]
+        null, log_mass = ratios * middle.null, middle.log_mass + np.log(masses)
+        error = middle.error + np.abs(null.sum(axis=1))
+        return Draws(arguments, ratios * middle.weights, null, log_mass, error)
 
     def _draws(
         self, depth: int, columns: list[Array], effort: Effort, others: Iterable[Array]
@@ -107,10 +120,8 @@ class Block:
         anchors, cuts = self._anchors(depth, columns, effort), [kinks(*columns)]
         for point in others:
             theirs = [*(x * ones[:, 0] for x in point), *columns[len(point) :]]
-            own, found = (
-                self._marginal(self.evaluate, depth, columns, effort),
-                self._anchors(depth, theirs, effort)[0],
-            )
+            own = self._marginal(self.evaluate, depth, columns, effort)
+            found = self._anchors(depth, theirs, effort)[0]
             anchors.append(
                 found._replace(
                     height=axis.on_lattice(own)(found.centre[:, None], np.arange(len(ones)))[0][

@@ -15,10 +15,14 @@ LEVELS = 4
 
 
 class Effort(NamedTuple):
-    """A higher `level` looks harder for the mass, with finer nodes. `careful` takes more digits."""
+    """A higher `level` looks harder for the mass, with finer nodes. `careful` takes more digits.
+
+    Points that are neighbours may try one `shared` rule. Each still gets its own mass and error.
+    """
 
     level: int = 0
     careful: bool = False
+    shared: bool = False
 
 
 class Sample(NamedTuple):
@@ -110,11 +114,9 @@ def centred(
         # Far in a tail the scores overflow. The mass lost with those nodes counts as error.
         usable = np.isfinite(values).all(axis=0)
         kept = np.where(usable, weights, 0).sum(axis=1)
-        weights, null, values = (
-            weights * usable,
-            null * usable,
-            np.where(usable, values, 0),
-        )
+        weights = weights * usable
+        null = null * usable
+        values = np.where(usable, values, 0)
         error = error + np.abs(np.log(kept))
     weights = weights / weights.sum(axis=1, keepdims=True)  # to the last digit, or the mean is off
     means = np.einsum("krn,rn->kr", values, weights)

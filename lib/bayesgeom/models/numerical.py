@@ -5,8 +5,10 @@ from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from bayesgeom._algebra.logarithms import symmetric_index
+from bayesgeom._core.compiled import quietly
 from bayesgeom._core.operations import EPSILON
 from bayesgeom._core.reading import Array, Rows
 from bayesgeom._numerics.objectives import AT_ONCE
@@ -14,6 +16,9 @@ from bayesgeom._numerics.tolerances import GEOMETRY, ROUGH, SINGULAR
 from bayesgeom.geometry.pointwise import Slopes, Values, curl, discrepancy, slopes_discrepancy
 from bayesgeom.models.differences import differenced
 from bayesgeom.models.laws import Effort, Law, Sample
+
+NEIGHBOURS = 256  # about so many points share a rule
+CROWD = 8 * NEIGHBOURS
 
 
 class Connected(NamedTuple):
@@ -142,6 +147,7 @@ def slopes_at(law: Law, points: Array, values: Values) -> Slopes:
     return _refined(law, points, 2, _Moments.slopes, empty, GEOMETRY, False)
 
 
+@quietly
 def _refined(
     law: Law,
     points: Array,
@@ -153,17 +159,25 @@ def _refined(
 ) -> Result:
     """Fill `result`, with more effort at each point until its error is within the `goal`."""
     goals, careful = np.broadcast_to(goal, len(points)), np.zeros(len(points), bool)
-    for batch in batches(law, len(points)):
-        rows, before = batch, np.full(len(points), np.inf)
+    before, waiting = np.full(len(points), np.inf), np.arange(len(points))
+
+    def attempt(rows: Rows, effort: Effort) -> _Moments:
+        moments = _Moments(law.sample(points[rows], order, effort), law.d)
+        for whole, part in zip(result, compute(moments), strict=True):
+            whole[rows] = part
+        return moments
+
+    if len(points) >= CROWD and law.cost * NEIGHBOURS <= 4 * AT_ONCE and not law.has_moving_kink:
+        neighbours = KDTree(law.region.free(points)).indices
+        for rows in np.array_split(neighbours, 2 ** int(np.log2(len(points) / NEIGHBOURS))):
+            attempt(rows, Effort(shared=True))
+        waiting = neighbours[~(result.error[neighbours] <= goals[neighbours])]
+    for batch in (waiting[some] for some in batches(law, len(waiting))):
+        rows = batch
         for level in range(law.levels):
             tried = careful.copy()
             for some in filter(len, (rows[~careful[rows]], rows[careful[rows]])):
-                with np.errstate(all="ignore"):
-                    moments = _Moments(
-                        law.sample(points[some], order, Effort(level, careful[some[0]])), law.d
-                    )
-                    for whole, part in zip(result, compute(moments), strict=True):
-                        whole[some] = part
+                moments = attempt(some, Effort(level, careful[some[0]]))
                 careful[some] |= ~(moments.rounding + moments.sample.rounding < goals[some] / 4)
             # A point that is only wanted roughly is not worth a second attempt, nor is one
             # that two attempts have brought no nearer.
