@@ -85,7 +85,7 @@ class Terrain:
 
     def _newton(self, free: Array, frozen: Mask) -> Array:
         (heights, noise), rows = self.height(free), np.arange(len(free))
-        lately = heights.copy()
+        lately, earlier = heights.copy(), free.copy()
         for remaining in reversed(range(MOST_STEPS)):
             if not remaining % _REVIEW and not frozen.any():
                 # A climb that could not catch up with a finished one at its pace is given up.
@@ -93,6 +93,8 @@ class Terrain:
                 settled = (np.abs(free) * self.chart.logarithmic < ASTRAY).all(axis=1)
                 best = np.delete(np.where(settled, heights, -np.inf), rows).max(initial=-np.inf)
                 rows, lately = rows[hopes[rows] >= best], heights.copy()
+                rows = rows[_leading(free[rows] - earlier[rows], heights[rows])]
+                earlier = free.copy()
             step, gain, _spread = self.shape(free[rows], frozen[rows])
             worthwhile = gain > HEIGHT + 10 * noise[rows]
             rows, step = rows[worthwhile], step[worthwhile]
@@ -164,3 +166,10 @@ class Terrain:
 
     def _held(self, free: Array, frozen: Mask) -> Array:
         return np.where(frozen, free, free.clip(-self.chart.reach, self.chart.reach))
+
+
+def _leading(moves: Array, heights: Array) -> Mask:
+    """Of climbs that have run far in one direction, as along one ridge, only the highest."""
+    lengths = np.linalg.norm(moves, axis=1)
+    together = moves @ moves.T > (1 - KNOWN) * np.outer(lengths, lengths)
+    return ~((together & (heights > heights[:, None])).any(axis=1) & (lengths > LONGEST_STEP / 2))

@@ -96,10 +96,8 @@ def _judged(terrain: Terrain, free: Array) -> Climbs:
     spread: Array
     if terrain.objective.kinks:
         step, level = _open_direction(terrain, free, heights - noise), np.ones(len(free), bool)
-        spread, regular = (
-            terrain.widths(free)[:, None] ** 2 * np.eye(free.shape[1]),
-            ~step.any(axis=1),
-        )
+        spread = terrain.widths(free)[:, None] ** 2 * np.eye(free.shape[1])
+        regular = ~step.any(axis=1)
     else:
         step, gain, spread = terrain.shape(free)
         grain = (np.spacing(free) ** 2 / np.einsum("nii->ni", spread)).sum(axis=1)

@@ -37,10 +37,8 @@ def survey_hills(
 
     In the free chart a finite mass has no peak at an edge, nor at a cut once the walls are added.
     """
-    d, jacobian = (
-        len(chart.symbols),
-        chart.stretch + chart.walls if chart.has_walls else chart.stretch,
-    )
+    d = len(chart.symbols)
+    jacobian = chart.stretch + chart.walls if chart.has_walls else chart.stretch
 
     def tops(extra: Objective) -> tuple[Climbs, Search]:
         exact = likelihood + extra

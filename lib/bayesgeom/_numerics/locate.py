@@ -79,10 +79,8 @@ def neighbours(log_f: LogIntegrand, anchor: Anchor, count: int, finest: float = 
     """Up to `count` other peaks, which a scan about `anchor` shows. A peak that is too narrow for
     the scan to land on still shows from far away in the logarithm."""
     offsets = np.concatenate([-_SCAN[::-1], [0], _SCAN])
-    probes, rows = (
-        anchor.centre[:, None] + anchor.width[:, None] * offsets,
-        np.arange(len(anchor[0])),
-    )
+    probes = anchor.centre[:, None] + anchor.width[:, None] * offsets
+    rows = np.arange(len(anchor[0]))
     values = _sure_heights(log_f, probes, rows)
     inner, noise = values[:, 1:-1], 1e-9 * (1 + np.abs(values[:, 1:-1]))
     peaked = (

@@ -189,11 +189,9 @@ class Formula:
 
         def slopes(free: Array) -> tuple[Array, Array]:
             def doubt(values: Array, errors: Array, _: Any) -> Any:
-                sums, errors, diagonal = (
-                    np.abs(total(values)),
-                    total(errors),
-                    np.diag(symmetric_index(d)),
-                )
+                sums = np.abs(total(values))
+                errors = total(errors)
+                diagonal = np.diag(symmetric_index(d))
                 # Far from a peak, a few digits show the way as well as many.
                 needed = (sums[:d] ** 2 / sums[diagonal]).max(axis=0).clip(SLOPE, KNOWN)
                 limits = np.fmax(

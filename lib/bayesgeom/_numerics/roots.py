@@ -15,6 +15,7 @@ from bayesgeom._numerics.tolerances import KNOWN, ROOT
 
 MOST_STEPS, MOST_HALVINGS, MEMORY = 300, 50, 20
 _STRETCH = 4  # the most that a step's length may change, between the metrics at its two ends
+_CAUTION = 30  # the first step's rate can hide a slower direction
 _APPROACH = 0.9  # of the way to an edge, for a step that would cross it
 _FLOOR = 100 * ROOT  # where rounding error may stop the steps from shrinking
 
@@ -71,7 +72,7 @@ def follow(field: Field, start: Array, ends: Array) -> Zero:
         if here.size < _FLOOR and there.size > here.size:
             break
         # The last step is taken on trust. If the first left next to nothing, so will the second.
-        if len(past) == 1 and there.size < KNOWN and _STRETCH * there.size**2 < _FLOOR * here.size:
+        if len(past) == 1 and there.size < KNOWN and _CAUTION * there.size**2 < _FLOOR * here.size:
             return Zero(there.point + there.step, there.pressed, True)
         past = [*past[-MEMORY:], here := there]
     return Zero(here.point + here.step, here.pressed, here.size < _FLOOR)

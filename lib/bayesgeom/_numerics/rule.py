@@ -57,10 +57,8 @@ class Layout(NamedTuple):
     ) -> "Layout":
         """Follow both tails from the outermost anchors that matter. `cuts` are any kinks."""
         centres, widths, heights = np.moveaxis(np.array(distinct(anchors)), 0, -1)
-        masses, r = (
-            np.nan_to_num(heights + np.log(widths), nan=-np.inf, neginf=-np.inf),
-            len(centres),
-        )
+        masses = np.nan_to_num(heights + np.log(widths), nan=-np.inf, neginf=-np.inf)
+        r = len(centres)
         main, log_mass = masses.argmax(axis=1)[:, None], masses.max(axis=1)
         log_mass[log_mass == -np.inf] = np.nan
         matters = masses > log_mass[:, None] - depth

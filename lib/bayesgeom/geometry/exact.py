@@ -63,10 +63,8 @@ class Geometry:
         self.metric = sp.ImmutableMatrix(self._tensor(metric, "the metric", 2).tolist())
         zero = np.zeros((d, d, d), dtype=int)
         self.skewness = self._tensor(zero if skewness is None else skewness, "the skewness", 3)
-        self.region, self._signs_at = (
-            region or Region(self.coordinates),
-            region.centre if region else None,
-        )
+        self.region = region or Region(self.coordinates)
+        self._signs_at = region.centre if region else None
         exact = self._exact()
         if any((exact.g - exact.g.T).flat):
             raise InvalidModel("the metric is not symmetric")
@@ -156,10 +154,8 @@ class Geometry:
         )
 
     def _slopes(self, points: Array, values: Values) -> Slopes:
-        tensors, coframe = (
-            self._evaluated(self._compiled_slopes, points, (3, 4, 4), ROUNDING),
-            np.linalg.inv(values.root),
-        )
+        tensors = self._evaluated(self._compiled_slopes, points, (3, 4, 4), ROUNDING)
+        coframe = np.linalg.inv(values.root)
         return Slopes._make([*(transformed(tensor, coframe) for tensor in tensors), values.error])
 
     def _magnification(self, points: Array, metric: Array) -> Array:

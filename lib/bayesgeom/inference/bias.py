@@ -31,10 +31,8 @@ def _mean(geometry: PullBack, differentials: Array) -> Array:
 
 
 def _median(geometry: PullBack, differentials: Array) -> Array:
-    shift, root = (
-        np.linalg.solve(differentials, geometry.median_shift(differentials)[0]),
-        geometry.root[0],
-    )
+    shift = np.linalg.solve(differentials, geometry.median_shift(differentials)[0])
+    root = geometry.root[0]
     return geometry.mean_adjustment[0] - root @ (shift @ root)
 
 

@@ -56,10 +56,8 @@ def potential(law: Law | Design, origin: Array) -> Objective:
         curved = np.all(law.chart.inside(origin + _ALONG[:, None, None] * shift), axis=0).reshape(
             -1, 1, 1
         )
-        run, goals = (
-            region.point(free) - start,
-            np.broadcast_to(np.maximum(within, GEOMETRY), len(free)),
-        )
+        run = region.point(free) - start
+        goals = np.broadcast_to(np.maximum(within, GEOMETRY), len(free))
 
         def rates(t: Array, rows: Rows) -> tuple[Array, Array]:
             along = origin + t[..., None] * shift[rows, None]

@@ -99,10 +99,8 @@ class Declaration:
 
         region = self.region()
         sign = Signs(region, {x: domain.ends for x, domain in self.sample_space.items()})
-        rng, near = (
-            np.random.default_rng(2),
-            region.near(own_numbers([expression], region.symbols), TRIALS // 8),
-        )
+        rng = np.random.default_rng(2)
+        near = region.near(own_numbers([expression], region.symbols), TRIALS // 8)
         survey = np.resize(
             np.vstack([region.survey[: TRIALS // 4], near]), (TRIALS, len(self.domains))
         )

@@ -46,10 +46,8 @@ class Density:
         self.cost = sum(block.cost for block in self.blocks)
         ends = [end for domain in variables.values() for end in domain.ends if end.is_finite]
         self.landmarks = own_numbers([log_density, *ends], region.symbols)
-        parameters, continuous = (
-            region.symbols[:d],
-            [x for x, v in variables.items() if not v.discrete],
-        )
+        parameters = region.symbols[:d]
+        continuous = [x for x, v in variables.items() if not v.discrete]
         # Then the second derivatives hide a delta function, which no quadrature can see.
         self.has_moving_kink = any(
             at.has(*continuous) and at.has(*parameters) for at in corners(log_density)
@@ -128,10 +126,8 @@ class Density:
         found: Draws = block.draws(
             points, effort._replace(level=min(effort.level, block.levels - 1))
         )
-        slopes, stride = (
-            block.derivatives(self.d, order),
-            PROBED if found.weights.shape[1] > 4 * PROBED else 1,
-        )
+        slopes = block.derivatives(self.d, order)
+        stride = PROBED if found.weights.shape[1] > 4 * PROBED else 1
         values = slopes.sure(*found.arguments)[0] if effort.careful else slopes(*found.arguments)
         heaviest = found.weights.argmax(axis=1)[:, None] % stride + np.arange(
             0, found.weights.shape[1] - stride + 1, stride

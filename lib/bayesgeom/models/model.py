@@ -41,11 +41,9 @@ class Model:
 
     def __init__(self, declared: Declaration, method: Callable[..., Any], *arguments: Any) -> None:
         require_dimension(len(declared.parameters))
-        self.parameters, self.constants, self.variables = (
-            declared.parameters,
-            declared.constants,
-            declared.variables,
-        )
+        self.parameters = declared.parameters
+        self.constants = declared.constants
+        self.variables = declared.variables
         self._recipe: tuple[Any, ...] = (declared, method, *arguments)
         self._law = method(declared, *arguments)
         self.law: Law = self._law

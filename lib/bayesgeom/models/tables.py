@@ -31,12 +31,10 @@ class Table:
         region: Region,
         d: int,
     ) -> None:
-        self.probabilities, self.variables, self.region, self.d = (
-            probabilities,
-            variables,
-            region,
-            d,
-        )
+        self.probabilities = probabilities
+        self.variables = variables
+        self.region = region
+        self.d = d
         self.outcomes: Array | None = np.array(outcomes, dtype=float)
         self._exact_outcomes, self.cost = outcomes, len(probabilities)
         self.chart = FreeChart(region, sign := Signs(region))

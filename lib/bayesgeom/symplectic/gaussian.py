@@ -77,10 +77,8 @@ def _without_gaps(data: Array, noise_root: Array, design: Array) -> tuple[Array,
     root = noise_root * np.eye(len(design)) if len(noise_root) == 1 else noise_root
     readings, designs, log_stretch = [], [], 0.0
     for seen in filter(np.any, np.unique(present := ~np.isnan(data), axis=0)):
-        rows, factor = (
-            data[(present == seen).all(axis=1)][:, seen],
-            np.asarray(np.linalg.qr(root[seen].T, mode="r")).T,
-        )
+        rows = data[(present == seen).all(axis=1)][:, seen]
+        factor = np.asarray(np.linalg.qr(root[seen].T, mode="r")).T
         readings.append(solve_triangular(factor, rows.T, lower=True).T.ravel())
         designs += [solve_triangular(factor, design[seen], lower=True)] * len(rows)
         log_stretch += len(rows) * np.log(np.abs(np.diag(factor))).sum()
@@ -190,10 +188,8 @@ class OscillatorUpdate(GaussianUpdate):
         modes, dual, c = self.modes, self._dual, self.strengths
         rate = 1 / np.sinc(self.frequencies / np.pi)
         mixed = -(dual * (rate * self.gains / 2)) @ modes.T
-        stiffness, inertia = (
-            (dual * (rate * c)) @ dual.T,
-            (modes * (rate * c * self._kept**2)) @ modes.T,
-        )
+        stiffness = (dual * (rate * c)) @ dual.T
+        inertia = (modes * (rate * c * self._kept**2)) @ modes.T
         hessian = np.block([[stiffness, mixed], [mixed.T, inertia]])
         return (hessian + hessian.T) / 2
 

@@ -81,10 +81,8 @@ class TemperedUpdate(Result):
         starts, times = self._read(q[..., 0], t, "the position")
         momenta, moved = np.broadcast_to(p[..., 0], starts.shape), np.empty((starts.size, 2))
         for where, prior, path, ends in self._stages(starts, times):
-            (before, graph), (after, new_graph) = (
-                self._graph(prior, starts.flat[where]),
-                self._graph(path, ends),
-            )
+            (before, graph) = self._graph(prior, starts.flat[where])
+            (after, new_graph) = self._graph(path, ends)
             # The height above the graph is a covector, so it shrinks as the map stretches.
             height = (momenta.flat[where] - graph) * np.exp(after - before)
             moved[where] = np.column_stack([self._span.point(ends), new_graph + height])

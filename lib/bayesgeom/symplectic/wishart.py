@@ -72,10 +72,8 @@ class WishartUpdate(Result):
         time = inputs.fractions(t, ())
         if time.size != 1:
             raise InvalidData(f"t must be one number, not of shape {time.shape}")
-        means, matrices = (
-            labelled_array(mu, "mu", self._names),
-            labelled_matrix(covariance, "covariance", self._names, self._names),
-        )
+        means = labelled_array(mu, "mu", self._names)
+        matrices = labelled_matrix(covariance, "covariance", self._names, self._names)
         d = len(self.mean)
         plain = d == 1 and (matrices.shape[-2:] != (1, 1) or means.shape == matrices.shape)
         if plain:

@@ -29,12 +29,10 @@ class MixedRegion(Region):
         survey: Callable[[], Array],
     ) -> None:
         super().__init__(plain.symbols, plain.ends, plain.conditions)
-        self.plain, self.mixing, self._rows_inside, self._survey = (
-            plain,
-            mixing,
-            rows_inside,
-            survey,
-        )
+        self.plain = plain
+        self.mixing = mixing
+        self._rows_inside = rows_inside
+        self._survey = survey
         self._unmixing = solve_triangular(mixing, np.eye(len(mixing)))
         self._lines = np.array([not any(span.bounded) for span in self.spans])
 

@@ -52,7 +52,7 @@ def regression(
     >>> lines, table = {a: sp.Reals, b: sp.Reals}, {"dose": [0, 0, 1, 1]}
     >>> counts = regression(families.poisson(), {lam: sp.exp(a + b * dose)}, lines, table)
     >>> mle(counts, [1, 3, 5, 7])
-    Maximum likelihood, N = 4; log-likelihood −6.830
+    Maximum likelihood, N = 4; log-likelihood −6.831
        estimate  standard error     95% interval
     a    0.6931          0.5000  -0.2868  1.6731
     b    1.0986          0.5774  -0.0330  2.2302
