@@ -24,6 +24,13 @@ REDUNDANT = 1e-9  # the same, when it is so at every point tried
 SIGNIFICANT = 100  # a difference of this many times its error is real
 MEAN_SCORE = 1e-3  # in standard deviations; a score with a larger mean comes from a jump
 
+SAMPLED = 0.02  # the standard error of a sampled mean, in standard deviations
+FEWEST_EFFECTIVE = 5_000  # draws; the end of a 95% interval then has about twice that error
+WEIGHT = 1e-2  # the error of a draw's log-weight
+NEGLIGIBLE_WEIGHT = 60  # a draw whose likelihood puts it this far down is not worth its prior
+HEAVIEST_TAIL, LARGEST_SHARE = 0.7, 0.1  # the Pareto shape of a sum's terms; its largest one
+LOST = 2e-3  # the share of draws at which the density may be unknown
+
 # A tail is followed until it holds exp(−depth) of the mass.
 MOMENT_DEPTH = 38
 POSTERIOR_DEPTH = 23

@@ -1,0 +1,143 @@
+"""Importance sampling on scrambled Sobol points, from a proposal that is adapted first.
+
+The final draws come from independent scramblings, whose scatter is the estimate of error. None of
+the draws that shaped the proposal is among them.
+"""
+
+import sys
+from collections.abc import Callable
+from time import monotonic
+
+import numpy as np
+from scipy.special import logsumexp
+from scipy.stats import qmc
+
+from bayesgeom._core.operations import EPSILON
+from bayesgeom._core.reading import Array
+from bayesgeom._numerics.students import Students
+from bayesgeom._numerics.tolerances import HEAVIEST_TAIL, LARGEST_SHARE, LOST
+
+SCRAMBLINGS, FIRST_DRAWS, MOST_DRAWS = 32, 2**13, 2**20
+MOST_ROUNDS, MOST_COMPONENTS = 24, 8
+GOOD_ENOUGH = 0.5  # effective draws for each draw, beyond which adapting costs more than it saves
+POOLED = 4  # rounds whose draws shape the next proposal
+_TAIL = 1e-3
+PATIENCE = 10  # seconds before progress is shown, and a fifth of that between lines
+
+# From points and the proposal's log-density there: the target's. It is NaN where it is not known.
+Target = Callable[[Array, Array], Array]
+
+
+class Progress:
+    def __init__(self) -> None:
+        self._due = monotonic() + PATIENCE
+
+    def __call__(self, message: str) -> None:
+        if monotonic() > self._due:
+            print(f"posterior: {message}", file=sys.stderr, flush=True)
+            self._due = monotonic() + PATIENCE / 5
+
+
+def adapted(
+    target: Target, proposal: Students, rng: np.random.Generator, tell: Progress
+) -> Students:
+    """Fit the proposal to its own weighted draws, adding components while that helps."""
+    d = proposal.centres.shape[1]
+    engine, best, record, idle = qmc.Sobol(d + 2, rng=rng), proposal, 0.0, 0
+    count = 2 ** int(np.log2(1024 + 400 * d))
+    rounds: list[tuple[Students, Array, Array]] = []
+    for number in range(1, MOST_ROUNDS + 1):
+        points = proposal.draw(engine.random(count))[0]
+        heights = target(points, own := proposal.log_density(points))
+        if not (known := np.isfinite(heights)).any():
+            proposal = proposal._replace(roots=proposal.roots / 10)
+            continue
+        efficiency = effective(normalised((heights - own)[known])) / count
+        tell(f"adapting, round {number}; {efficiency:.1%} of the draws are effective")
+        idle = 0 if efficiency > 1.1 * record else idle + 1
+        if efficiency > record:
+            best, record = proposal, efficiency
+        if record > GOOD_ENOUGH or idle > (2 if record > GOOD_ENOUGH / 20 else 6):
+            break
+        rounds = [*rounds[1 - POOLED :], (proposal, points[known], heights[known])]
+        proposal = _refitted(rounds, number > 1)
+    return best
+
+
+def _refitted(rounds: list[tuple[Students, Array, Array]], may_split: bool) -> Students:
+    """From the draws of several rounds, weighted as if the mixture of their proposals gave them."""
+    proposals, *parts = zip(*rounds, strict=True)
+    points, heights = map(np.concatenate, parts)
+    logs = heights - logsumexp([one.log_density(points) for one in proposals], axis=0)
+    proposal, power, size = proposals[-1], 1.0, effective(weights := normalised(logs))
+    k, d = proposal.centres.shape
+    while effective(weights) < min(10 * d + 100, len(points) / 2):  # flatten a few huge weights
+        weights = normalised((power := 0.8 * power) * logs)
+    kept = weights > EPSILON**0.5 / len(weights)
+    if may_split and k < MOST_COMPONENTS and size > 20 * d * k:
+        proposal = proposal.split(points[kept], weights[kept])
+    return proposal.fitted(points[kept], weights[kept])
+
+
+class Draws:
+    """`points` (n, d) with `weights` that sum to 1. Row i is of scrambling i mod SCRAMBLINGS."""
+
+    def __init__(self, target: Target, proposal: Students, rng: np.random.Generator) -> None:
+        self._target, self._proposal, d = target, proposal, proposal.centres.shape[1]
+        self._engines = [qmc.Sobol(d + 2, rng=child) for child in rng.spawn(SCRAMBLINGS)]
+        self.points: Array = np.zeros((0, d))
+        self._logs, self._lost = np.zeros(0), 0
+
+    def double(self, tell: Progress) -> None:
+        """Or make the first draws."""
+        points, logs = [self.points], [self._logs]
+        for batch in range(batches := max(1, len(self.points) // FIRST_DRAWS)):
+            uniforms = np.stack(
+                [e.random(FIRST_DRAWS // SCRAMBLINGS) for e in self._engines], axis=1
+            )
+            more, scouts = self._proposal.draw(uniforms.reshape(FIRST_DRAWS, -1))
+            own = self._proposal.log_density(more)
+            found = self._target(more, own) - own
+            self._lost += int((np.isnan(found) & ~scouts).sum())
+            points.append(more)
+            logs.append(np.nan_to_num(found, nan=-np.inf, neginf=-np.inf))
+            done, planned = (len(self.points) + n * FIRST_DRAWS for n in (batch + 1, batches))
+            tell(f"{done:,} draws of at least {planned:,}")
+        self.points, self._logs = np.vstack(points), np.concatenate(logs)
+        self.weights = normalised(self._logs)
+
+    @property
+    def is_known(self) -> bool:
+        """Whether the target could be evaluated wherever it may have mass."""
+        return self._lost <= LOST * len(self.points) and bool(np.isfinite(self.weights).all())
+
+    def error(self, centred: Array) -> Array:
+        """The standard error of the weighted mean of each column, given less that mean."""
+        parts = self.weights[:, None] * centred
+        sums = parts.reshape(-1, SCRAMBLINGS, centred.shape[1]).sum(axis=0)
+        return np.asarray(np.sqrt(SCRAMBLINGS) * sums.std(axis=0, ddof=1))
+
+
+def normalised(logs: Array) -> Array:
+    weights = np.exp(logs - logs.max())
+    return np.asarray(weights / weights.sum())
+
+
+def effective(weights: Array) -> float:
+    """About how many independent draws these are worth."""
+    return float(1 / (weights @ weights))
+
+
+def is_light(weights: Array) -> bool:
+    """Whether no weight dominates; by a wide margin, if Hill's estimate finds their tail heavy."""
+    largest = np.sort(weights)[-int(3 * np.sqrt(len(weights))) :]
+    shape = np.log(largest[1:] / largest[0]).mean()
+    return bool(largest[-1] < (LARGEST_SHARE if shape < HEAVIEST_TAIL else LARGEST_SHARE / 100))
+
+
+def has_moment(sizes: Array, weights: Array, order: int) -> bool:
+    """The same for a moment, from the tail of the weighted draws, which the scouts reach."""
+    edge = np.quantile(sizes, 1 - _TAIL, weights=weights, method="inverted_cdf")
+    beyond, terms = sizes >= edge, weights * sizes**order
+    shape = np.average(np.log(sizes[beyond] / edge), weights=weights[beyond])
+    return bool(order * shape < HEAVIEST_TAIL and terms.max() < LARGEST_SHARE * terms.sum())

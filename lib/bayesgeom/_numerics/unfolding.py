@@ -1,0 +1,75 @@
+"""Coordinates in which a region's cuts lie at infinity, as the edges of its box already do.
+
+A density may be infinite at a cut, as Dirichlet's is. Each coordinate is therefore measured in
+the interval that the earlier ones leave to it. Cuts that cannot be solved for it stay as walls.
+"""
+
+from itertools import product
+
+import numpy as np
+import sympy as sp
+
+from bayesgeom._algebra.signs import Signs
+from bayesgeom._core.compiled import Compiled
+from bayesgeom._core.reading import Array
+from bayesgeom._core.region import Region
+from bayesgeom._core.spans import Span
+from bayesgeom._numerics.objectives import FreeChart
+
+MOST_CUTS = 32
+
+
+class Unfolding:
+    """If it `is_complete`, every unfolded point lies in the region. `cuts` are those to unfold."""
+
+    def __init__(self, chart: FreeChart, cuts: tuple[sp.Expr, ...]) -> None:
+        self._region, region = chart.region, chart.region
+        self._bounds: dict[int, list[Compiled]] = {}
+        self.is_complete, left = bool(cuts) or not chart.has_walls, set(cuts)
+        in_box = Signs(Region(region.symbols, region.ends))
+        # Fourier and Motzkin: the last coordinate's interval must not be empty, and so on back.
+        for axis, u in reversed(list(enumerate(region.symbols))):
+            sides: dict[int, list[sp.Expr]] = {1: [], -1: []}
+            for cut in sorted((cut for cut in left if cut.has(u)), key=sp.default_sort_key):
+                left.remove(cut)
+                slope = sp.expand(cut.diff(u))
+                if slope.has(u) or not (side := chart.sign(slope)) or len(left) > MOST_CUTS:
+                    self.is_complete = False
+                else:
+                    sides[side].append(-cut.xreplace({u: 0}) / slope)
+            if sides[1] or sides[-1]:
+                lowers, uppers = (
+                    [end, *sides[s]] for end, s in zip(region.ends[axis], sides, strict=True)
+                )
+                self._bounds[axis] = [Compiled(region.symbols, ends) for ends in (lowers, uppers)]
+                gaps = (b - a for a, b in product(lowers, uppers) if not (b - a).has(sp.oo))
+                left |= {gap for gap in gaps if in_box(gap) != 1}
+
+    def free(self, unfolded: Array) -> tuple[Array, Array]:
+        """The free points, and the logarithm of the Jacobian of the map to them."""
+        free, logs = unfolded.copy(), np.zeros(len(unfolded))
+        for axis in sorted(self._bounds):
+            slice_, box = self._slice(free, axis), self._region.spans[axis]
+            free[:, axis] = box.free(slice_.point(unfolded[:, axis]))
+            logs += slice_.log_gaps(unfolded[:, axis])[2] - box.log_gaps(free[:, axis])[2]
+        return free, logs
+
+    def unfolded(self, free: Array) -> Array:
+        found = free.copy()
+        for axis in self._bounds:
+            found[:, axis] = self._slice(free, axis).free(
+                self._region.spans[axis].point(free[:, axis])
+            )
+        return found
+
+    def _slice(self, free: Array, axis: int) -> "_Slices":
+        lowers, uppers = (ends(*self._region.point(free).T) for ends in self._bounds[axis])
+        return _Slices(lowers.max(axis=0), uppers.min(axis=0))
+
+
+class _Slices(Span):
+    """An end is finite unless it is infinite in every row: in a few, it may have overflowed."""
+
+    @property
+    def bounded(self) -> tuple[bool, bool]:
+        return not (self.lower == -np.inf).all(), not (self.upper == np.inf).all()
