@@ -1,12 +1,14 @@
 """How results behave and show themselves, without importing IPython."""
 
 import re
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import sympy as sp
+from sympy.printing.latex import greek_letters_set
 
+_MOST_PLACES = 12  # a number that needs more is written with an exponent
 _ACCENTS = {"hat", "bar", "tilde", "check", "dot", "vec", "ell", "prime", "text", "rm"}
 _IN_TEX = {
     "\\": r"\backslash ",
@@ -39,28 +41,53 @@ def captioned(formula: str, caption: str) -> str:
     return f"$$\n{formula}\n$$\n\n{escape(caption)}"
 
 
-def markdown_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-    """With every column but the first set to the right. The cells are Markdown already."""
-    lines = [header, ["---", *["---:"] * (len(header) - 1)], *rows]
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+class Summary(NamedTuple):
+    """A table with a row of `cells` for each parameter. The last heading may cover two."""
+
+    caption: str
+    headings: Sequence[str]
+    parameters: Sequence[sp.Symbol]
+    cells: Sequence[Sequence[str]]
+
+    @staticmethod
+    def written(numbers: Iterable[float], unit: float, digits: int) -> list[str]:
+        """To so many places beyond the first digit of `unit`, whatever the scale."""
+        places = digits - int(np.floor(np.log10(unit))) if unit > 0 else digits
+        return [
+            f"{x:z.{max(0, places)}f}"
+            if places <= _MOST_PLACES and abs(x) < 10**_MOST_PLACES
+            else f"{x:z.{int(np.clip(places + np.log10(abs(x) or 1), digits, 16))}e}"
+            for x in numbers
+        ]
+
+    def text(self) -> str:
+        last = max(0, len(self.headings) - 1)
+        ends = _aligned([["", *row[last:]] for row in self.cells])
+        rows = zip(self.parameters, self.cells, ends, strict=True)
+        body = [[str(u), *row[:last], end[2:]] for u, row, end in rows]
+        return "\n".join([self.caption, *_aligned([["", *(self.headings or [""])], *body])])
+
+    def markdown(self) -> str:
+        last, headings = max(0, len(self.headings) - 1), self.headings or [""]
+        body = [
+            [_name(u), *(x.replace("-", "−") for x in (*row[:last], " to ".join(row[last:])))]
+            for u, row in zip(self.parameters, self.cells, strict=True)
+        ]
+        lines = [["", *headings], ["---", *["---:"] * len(headings)], *body]
+        table = "\n".join(f"| {' | '.join(line)} |" for line in lines)
+        return f"{table}\n\n{escape(self.caption)}."
 
 
-def text_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-    """The same in plain text. The last heading stands over any columns that are left."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    last = len(header) - 1
+def _aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+    first, *others = (max(map(len, column)) for column in zip(*rows, strict=True))
+    return ["  ".join([row[0].ljust(first), *map(str.rjust, row[1:], others)]) for row in rows]
 
-    def line(cells: Sequence[str], widths: Sequence[int]) -> str:
-        pairs = list(zip(cells, widths, strict=True))
-        return "  ".join([cells[0].ljust(widths[0]), *(c.rjust(w) for c, w in pairs[1:])])
 
-    lines = [
-        header,
-        *([*row[:last], line(["", *row[last:]], [0, *widths[last:]])[2:]] for row in rows),
-    ]
-    return "\n".join(
-        line(cells, [max(map(len, c)) for c in zip(*lines, strict=True)]) for cells in lines
-    )
+def _name(u: sp.Symbol) -> str:
+    """A column's name is a word, and not mathematics."""
+    stem = u.name.rstrip("0123456789_")
+    plain = len(stem) == 1 or stem in greek_letters_set or "\\" in stem
+    return f"${tex(u)}$" if plain else escape(u.name)
 
 
 def tex(expression: Any, **settings: Any) -> str:

@@ -3,7 +3,23 @@ import pytest
 import sympy as sp
 
 import bayesgeom as bg
-from support import LOCATION_SCALE, REALS, UNIT, a, alpha, b, bell, family, p, sigma, t, w, x, z
+from support import (
+    LOCATION_SCALE,
+    REALS,
+    UNIT,
+    a,
+    alpha,
+    b,
+    bell,
+    family,
+    negative_binomial,
+    p,
+    sigma,
+    t,
+    w,
+    x,
+    z,
+)
 
 
 def test_priors_come_out_as_a_person_would_write_them():
@@ -67,3 +83,36 @@ def test_bad_priors_are_refused():
         bg.mdl(coin, [0, 1], bg.parallel_prior(family("linkage"), 0))
     with pytest.raises(bg.InvalidData, match="parallel_prior"):
         bg.mdl(coin, [0, 1], -1)
+
+
+def numerical_priors():
+    a, b, z = sp.symbols("a b z")
+    lines = {a: sp.Reals, b: (0, sp.oo)}
+    counts = bg.regression(family("poisson"), {"lambda": a + b * z}, lines, {"z": [0, 1, 3]})
+    return {
+        "formula": bg.parallel_prior(family("gamma"), 0.5),
+        "typed": bg.Prior(family("categorical"), 1 + family("categorical").parameters[0] ** 2),
+        "quadrature": bg.parallel_prior(negative_binomial(), 0),
+        "design": bg.parallel_prior(counts, -0.5),
+    }
+
+
+def test_the_gradient_and_the_outside_of_the_domain():
+    point, steps = np.array([0.3, 0.4]), 1e-4 * np.eye(2)
+    for prior in numerical_priors().values():
+        rise = prior.log_density(point + steps) - prior.log_density(point - steps)
+        assert prior.gradient([[point]])[0, 0] == pytest.approx(rise / 2e-4, abs=1e-5)
+        assert prior.log_density([-0.3, 0.4]) == -np.inf
+        assert np.isfinite(prior.log_density([[0.3, 0], point])).tolist() == [False, True]
+        with pytest.raises(bg.InvalidData, match="outside the domain"):
+            prior.gradient([-0.3, 0.4])
+
+
+def test_stan_gets_a_formula_or_a_reason():
+    text = bg.parallel_prior(family("normal"), alpha).to_stan()
+    assert text.startswith("real log_prior(real mu, real sigma, real alpha) {")
+    with pytest.raises(bg.NoClosedForm):
+        bg.parallel_prior(negative_binomial(), 0).to_stan()
+    (p,) = family("bernoulli").parameters
+    with pytest.raises(bg.NoClosedForm, match="zeta"):
+        bg.Prior(family("bernoulli"), sp.zeta(2 + p)).to_stan()

@@ -39,13 +39,18 @@ class Region:
         inside = ((lower < points) & (points < upper)).all(axis=-1)
         return inside & (self._margin(points) > 0) if self.conditions else inside
 
-    def validated(self, points: Any, name: str = "points") -> Array:
-        """`points` as an array of shape (..., d) inside the region, or an error that says why."""
+    def shaped(self, points: Any, name: str = "points") -> Array:
+        """`points` as an array of shape (..., d), or an error that says why not."""
         array = np.atleast_1d(labelled_array(points, name, self.symbols))
         d = len(self.symbols)
         if array.shape[-1] != d:
             hint = "; write a list of values as values[:, None]" if d == 1 else ""
             raise InvalidData(f"{name} must have shape (..., {d}), not {array.shape}{hint}")
+        return array
+
+    def validated(self, points: Any, name: str = "points") -> Array:
+        """The same, inside the region."""
+        array = self.shaped(points, name)
         outside = ~self.contains(array)
         if outside.any():
             raise InvalidData(f"{self.describe(array[outside][0])} is outside the domain, {self}")

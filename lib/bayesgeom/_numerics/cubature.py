@@ -90,6 +90,21 @@ class Cubature:
             parts.append([part[masses > 0] for part in (points, masses, errors)])
         return Nodes(*map(np.concatenate, zip(*parts, strict=True)))
 
+    def inner_quantiles(self, values: Array, log_odds: Array) -> Array:
+        """Free values of the inner axis, a row for each value of the outer one; or NaN."""
+        outer = self._with(self.hills.peaks[:1], self.axis, values[None])[0]
+        table = np.full((len(values), len(log_odds)), np.nan)
+        for rows, ends, rule in self._inner_rules(outer, 2):
+            found = np.full((len(rows), len(log_odds)), np.nan)
+            for row, (places, weights, _) in enumerate(zip(*rule.nodes(), strict=True)):
+                if rule.error[row] < 1:
+                    places, weights = places[weights > 0], weights[weights > 0]
+                    below, above = weights.cumsum(), weights[::-1].cumsum()[::-1]
+                    odds = np.log((below - weights / 2) / (above - weights / 2))
+                    found[row] = np.interp(log_odds, odds, places)
+            table[rows] = self._span(ends, 1 - self.axis).point(found)
+        return table
+
     def _integrand(self, fixed: Array, axis: int, ends: Array, nested: bool) -> LogIntegrand:
         def log_f(z: Array, rows: Rows) -> tuple[Array, Array]:
             span = self._span(ends[rows], axis)
@@ -143,20 +158,20 @@ class Cubature:
             raise NotConverged(f"the density has more than {MOST_KINKS} corners under its mass")
         return layout
 
-    def _rule(self, fixed: Array, axis: int, ends: Array, layout: Layout) -> Rule:
+    def _rule(self, fixed: Array, axis: int, ends: Array, layout: Layout, finer: int = 0) -> Rule:
         log_f = self._integrand(fixed, axis, ends, nested := axis == self.axis and self.d == 2)
         most = (
             (NESTED_PANELS + 2 * layout.cuts.size + 8 * layout.centres.size) << self._halvings
             if nested
             else MOST_PANELS
         )
-        return Rule(log_f, layout, self._tolerance, self._halvings, most=most)
+        return Rule(log_f, layout, self._tolerance, self._halvings + finer, most=most)
 
-    def _inner_rules(self, outer: Array) -> list[tuple[Rows, Array, Rule]]:
+    def _inner_rules(self, outer: Array, finer: int = 0) -> list[tuple[Rows, Array, Rule]]:
         axis, rules = 1 - self.axis, []
         for rows, ends in self._by_kind(outer):
             layout = self._laid_out(outer[rows], axis, ends, False)
-            rules.append((rows, ends, self._rule(outer[rows], axis, ends, layout)))
+            rules.append((rows, ends, self._rule(outer[rows], axis, ends, layout, finer)))
         return rules
 
     def _inner_masses(self, outer: Array) -> tuple[Array, Array]:

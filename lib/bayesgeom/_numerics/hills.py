@@ -22,7 +22,7 @@ HOPELESS = 10  # for each observation; no plateau of a likelihood lies this far 
 _CELL = 3  # in a logarithmic coordinate
 
 
-def survey_hills(
+def find_peaks(
     likelihood: Objective,
     rough: Objective,
     prior_near: Callable[[Array], Objective],
@@ -32,12 +32,12 @@ def survey_hills(
     landmarks: Sequence[Array],
     rows: Array,
     starts: Array | None,
-) -> Hills:
-    """`parts` are the prior's formula and the components that it mixes, each with peaks of its own.
+) -> tuple[Array, Array]:
+    """With their spreads. `parts` are the prior's formula and the components that it mixes.
 
     In the free chart a finite mass has no peak at an edge, nor at a cut once the walls are added.
     """
-    d = len(chart.symbols)
+    most = MOST_PEAKS[min(2, d := len(chart.symbols))]
     jacobian = chart.stretch + chart.walls if chart.has_walls else chart.stretch
 
     def tops(extra: Objective) -> tuple[Climbs, Search]:
@@ -51,7 +51,7 @@ def survey_hills(
             rows,
             starts,
         )
-        climbs = search.hunted(search.ordinary(), MOST_PEAKS[d])
+        climbs = search.hunted(search.ordinary(), most)
         return climbs.take(climbs.endings <= Ending.FLAT).distinct(), search
 
     # A parallel prior with no formula makes up for the Jacobian, more or less.
@@ -62,14 +62,25 @@ def survey_hills(
         found = found.joined(tops(extra)[0])
     if not parts and starts is not None:  # separated data have a peak only with their prior
         whole = likelihood + jacobian + prior_near(starts[0])
-        climbs = climb(whole, chart, np.vstack([found.free[: MOST_PEAKS[d]], starts[:1]]), size)
+        climbs = climb(whole, chart, np.vstack([found.free[:most], starts[:1]]), size)
         found = climbs.take(climbs.endings <= Ending.FLAT).distinct()
-    peaks, spreads = _heaviest(found, MOST_PEAKS[d])
+    peaks, spreads = _heaviest(found, most)
     if not len(peaks):
         tried = search.starts
         typical = np.abs(tried - np.median(tried, axis=0)).sum(axis=1).argmin()
         peaks, spreads = tried[typical, None], np.eye(d)[None]
-    prior, data = prior_near(peaks[0]), likelihood + chart.stretch
+    return peaks, spreads
+
+
+def survey_hills(
+    likelihood: Objective,
+    prior: Objective,
+    chart: FreeChart,
+    size: float,
+    peaks: Array,
+    spreads: Array,
+) -> Hills:
+    data = likelihood + chart.stretch
     widths = _CELL**2 * np.sqrt(np.diag(spreads[0]))
     if prior.is_formula:
         return Hills(_Sum(data + prior, peaks), chart, peaks, spreads, (data + prior).kinks)

@@ -8,18 +8,15 @@ from typing import Any
 import numpy as np
 import sympy as sp
 from scipy.special import ndtri
-from sympy.printing.latex import greek_letters_set
 
 from bayesgeom._core.compiled import quietly
 from bayesgeom._core.reading import Array, probability
 from bayesgeom._core.spans import Span
-from bayesgeom.display import Result, escape, markdown_table, tex, text_table
+from bayesgeom.display import Result, Summary
 from bayesgeom.errors import Error, InvalidData, NoEstimate
 from bayesgeom.models.laws import Observations
 from bayesgeom.models.model import Model
 from bayesgeom.models.regression.model import Regression, likelihood_of
-
-_MOST_PLACES = 12  # a number that needs more is written with an exponent
 
 
 class Fit(Result, ABC):
@@ -52,33 +49,26 @@ class Fit(Result, ABC):
     __iter__ = None  # or Python would try to iterate by position
 
     def __repr__(self) -> str:
-        rows = [[str(u), *row] for u, row in zip(self.parameters, self._numbers(), strict=True)]
-        header = ["", "estimate", "standard error", "95% interval"]
-        return f"{self._caption}\n{text_table(header[: len(rows[0])], rows)}"
+        return self._summary.text()
 
     def _repr_markdown_(self) -> str:
-        rows = [
-            [
-                _name(u),
-                *(cell.replace("-", "−") for cell in (*row[:2], " to ".join(row[2:])) if cell),
-            ]
-            for u, row in zip(self.parameters, self._numbers(), strict=True)
-        ]
-        header = ["", "estimate", "standard error", "95% interval"][: len(rows[0])]
-        return f"{markdown_table(header, rows)}\n\n{escape(self._caption)}."
+        return self._summary.markdown()
 
-    def _numbers(self) -> list[list[str]]:
-        """Each to a thousandth of its standard error, whatever the units."""
+    @property
+    def _summary(self) -> Summary:
+        likelihood = f"{self.log_likelihood:z.3f}".replace("-", "−")
+        headings, cells = ["estimate", "standard error", "95% interval"], self._cells
+        caption = f"{self._remarks}; log-likelihood {likelihood}"
+        return Summary(caption, headings[: len(cells[0])], self.parameters, cells)
+
+    @property
+    def _cells(self) -> list[list[str]]:
+        """Each to a thousandth of its standard error."""
         try:
             table = np.column_stack([self.value, self.standard_error, self.interval()])
         except Error:
             return [[f"{value:z.6g}"] for value in self.value]
-        places = np.maximum(0, 3 - np.floor(np.log10(table[:, 1])).astype(int))
-        return [[_written(x, n) for x in row] for row, n in zip(table, places, strict=True)]
-
-    @property
-    def _caption(self) -> str:
-        return f"{self._remarks}; log-likelihood {self.log_likelihood:z.3f}".replace(" -", " −")
+        return [Summary.written(row, row[1], 3) for row in table]
 
     @property
     @abstractmethod
@@ -87,19 +77,6 @@ class Fit(Result, ABC):
     @property
     def _spans(self) -> tuple[Span, ...]:
         return (Span(-np.inf, np.inf),) * len(self.value)
-
-
-def _written(x: float, places: int) -> str:
-    if places <= _MOST_PLACES and abs(x) < 10**_MOST_PLACES:
-        return f"{x:z.{places}f}"
-    return f"{x:z.{int(np.clip(places + np.log10(abs(x) or 1), 3, 16))}e}"
-
-
-def _name(u: sp.Symbol) -> str:
-    """A column's name is a word, and not mathematics."""
-    stem = u.name.rstrip("0123456789_")
-    plain = len(stem) == 1 or stem in greek_letters_set or "\\" in stem
-    return f"${tex(u)}$" if plain else escape(u.name)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -162,7 +139,7 @@ class Estimate(Fit):
     def __repr__(self) -> str:
         if isinstance(self.model, Regression):
             return super().__repr__()
-        pairs = zip(self.parameters, self._numbers(), strict=True)
+        pairs = zip(self.parameters, self._cells, strict=True)
         return (
             ", ".join(f"{u} = {' ± '.join(row[:2])}" for u, row in pairs) + f"  ({self._remarks})"
         )

@@ -13,7 +13,7 @@ from bayesgeom._numerics.search import Maximum
 from bayesgeom.errors import InvalidData, NoEstimate
 from bayesgeom.geometry.pullbacks import PullBack
 from bayesgeom.inference.estimates import Estimate
-from bayesgeom.inference.posteriors import Posterior
+from bayesgeom.inference.integration import MOST_DISTINCT, Integrated
 from bayesgeom.inference.priors import Prior, require_prior
 from bayesgeom.inference.problems import Problem
 from bayesgeom.inference.projection import project
@@ -65,8 +65,13 @@ def projected_bayes(model: Model, data: Any, prior: Prior) -> Estimate:
     problem.require_uncensored("the projection")
     if isinstance(model, Regression):
         raise InvalidData("for a regression, projected Bayes has only projected_bayes_expansion")
+    if model.dimension not in MOST_DISTINCT:
+        raise InvalidData(
+            f"projected Bayes takes one or two parameters, not {model.dimension}; its expansion, "
+            "mdl and bias_corrected have no such limit"
+        )
     with np.errstate(all="ignore"):
-        found = project(Posterior(model, problem.data, require_prior(prior, model)))
+        found = project(Integrated(model, problem.data, require_prior(prior, model)))
     return problem.estimate("Projected Bayes", found)
 
 

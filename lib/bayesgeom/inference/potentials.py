@@ -8,10 +8,10 @@ import numpy as np
 from bayesgeom._core.reading import Array, Rows
 from bayesgeom._numerics.objectives import Objective
 from bayesgeom._numerics.rule import ORDER, Layout, Rule
-from bayesgeom._numerics.tolerances import DIFFERENCE, GEOMETRY
+from bayesgeom._numerics.tolerances import DIFFERENCE, GEOMETRY, ROUGH
 from bayesgeom.models.laws import Law
 from bayesgeom.models.likelihood import THINNED
-from bayesgeom.models.numerical import values_at
+from bayesgeom.models.numerical import connection_at, values_at
 from bayesgeom.models.regression.design import Design
 
 MOST_HALVINGS = 10
@@ -87,6 +87,19 @@ def potential(law: Law | Design, origin: Array) -> Objective:
         return totals, errors
 
     return _objective(law, value, lambda free: _geometry(law, free, GEOMETRY).skewness, ORDER)
+
+
+def connection_trace(law: Law | Design, points: Array, alpha: float) -> Array:
+    """Γ_ij^j, which is the gradient of log ρ, in the reader's chart; NaN where it is not known."""
+    if isinstance(law, Design):
+        found = law.pull_backs(free := law.region.free(points))
+        traces = np.concatenate([some.connection_trace(alpha) for some in found])
+        errors = np.concatenate([some.error for some in found])
+        traces = np.linalg.solve(law.region.jacobian(free).mT, traces[..., None])[..., 0]
+    else:
+        root, skewness, exponential, errors = connection_at(law, points)
+        traces = np.einsum("nia,najj->ni", root, exponential + (1 - alpha) / 2 * skewness)
+    return np.where(errors[:, None] <= ROUGH, traces, np.nan)
 
 
 def _geometry(law: Law | Design, free: Array, within: Any) -> _Traces:

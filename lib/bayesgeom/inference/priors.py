@@ -8,18 +8,19 @@ import numpy as np
 import sympy as sp
 
 from bayesgeom._algebra.landmarks import components, own_numbers
-from bayesgeom._algebra.logarithms import as_branches, logarithm
+from bayesgeom._algebra.logarithms import as_branches, derivatives, logarithm
 from bayesgeom._algebra.stability import stabilised
 from bayesgeom._core.compiled import Compiled
 from bayesgeom._core.reading import Array
 from bayesgeom._core.symbols import exact_alpha, exactly, in_symbols, numeric_alpha
 from bayesgeom._numerics.objectives import Objective
-from bayesgeom._numerics.tolerances import GEOMETRY
+from bayesgeom._numerics.tolerances import GEOMETRY, NEGLIGIBLE
 from bayesgeom.display import captioned, tex
 from bayesgeom.errors import InvalidData, InvalidModel, NoClosedForm, NoParallelPrior, NotConverged
 from bayesgeom.geometry.volumes import PowerProduct
 from bayesgeom.inference import potentials
 from bayesgeom.inference.existence import Existence, obstruction_among, prior_existence
+from bayesgeom.inference.stan import stan_function
 from bayesgeom.models.model import Model, require_model
 from bayesgeom.models.regression.model import Regression
 from bayesgeom.models.validation import not_positive, require_declared
@@ -55,14 +56,40 @@ class Prior:
         return True
 
     def log_density(self, points: Any) -> Array:
-        """The logarithm at points of shape (..., d), up to one constant for all calls."""
-        region = self.model.region
+        """The logarithm at points of shape (..., d), up to one constant for all calls.
+
+        It is a density of the model's own parameters, and is −∞ outside their domain.
+        """
+        array = self.model.region.shaped(points)
+        flat = array.reshape(-1, self.model.dimension)
+        values, inside = np.full(len(flat), -np.inf), self.model.region.contains(flat)
+        with np.errstate(all="ignore"):
+            values[inside] = self._finite(self._evaluate(flat[inside]), flat[inside])
+        return values.reshape(array.shape[:-1])
+
+    def gradient(self, points: Any) -> Array:
+        """The gradient of `log_density`, at points of shape (..., d) inside the domain."""
         array = self.model.validated(points)
         flat = array.reshape(-1, self.model.dimension)
         with np.errstate(all="ignore"):
-            values = self._evaluate(flat)
-        if not np.isfinite(values).all():
-            point = flat[~np.isfinite(values)][0]
+            return self._finite(self._slopes(flat), flat).reshape(array.shape)
+
+    def to_stan(self, name: str = "log_prior") -> str:
+        """A Stan function that returns the logarithm of the formula; or `NoClosedForm`.
+
+        Its arguments are the parameters, then any symbolic constants and α. It has no Jacobian.
+        """
+        formula, own = self._logarithm, self.model.law.region.symbols
+        others = sorted(formula.free_symbols - set(own), key=str)
+        return stan_function(name, [*own, *others], formula)
+
+    def _finite(self, values: Array, points: Array) -> Array:
+        if (
+            failed := ~np.isfinite(values)
+            .reshape(len(points), -1 if len(points) else 1)
+            .all(axis=1)
+        ).any():
+            region, point = self.model.region, points[failed][0]
             self.model.geometry_at(point)  # says so if the point is singular
             along = (
                 ". With no formula, it is integrated along a line from "
@@ -72,7 +99,7 @@ class Prior:
                 f"the prior could not be evaluated at {region.describe(point)}"
                 + (": it is zero or infinite there" if self._by_formula else along)
             )
-        return values.reshape(array.shape[:-1])
+        return values
 
     def require_valid(self, points: Array) -> None:
         """What was tested when the prior was made is tested again wherever it gives an answer."""
@@ -112,7 +139,21 @@ class Prior:
     @cached_property
     def log_formula(self) -> sp.Expr:
         """log ρ, in the symbols of the model's region."""
+        return self._logarithm
+
+    @property
+    def _logarithm(self) -> sp.Expr:
         return logarithm(self._typed, self.model.law.chart.sign)
+
+    def _slopes(self, points: Array) -> Array:
+        self.require_valid(points)
+        return self._compiled_slopes.precise(points, scale=NEGLIGIBLE)
+
+    @cached_property
+    def _compiled_slopes(self) -> Compiled:
+        symbols = self.model.region.symbols
+        stable = stabilised(self.log_formula, self.model.law.chart.sign)
+        return Compiled(symbols, derivatives(stable, symbols, 1))
 
     @property
     def _by_formula(self) -> bool:
@@ -196,7 +237,16 @@ class ParallelPrior(Prior):
     @cached_property
     def log_formula(self) -> sp.Expr:
         numeric_alpha(self.alpha)
-        return in_symbols(self._product.logarithm(), self.model.region.symbols)
+        return self._logarithm
+
+    @property
+    def _logarithm(self) -> sp.Expr:
+        return in_symbols(self._product.logarithm(), self.model.law.region.symbols)
+
+    def _slopes(self, points: Array) -> Array:
+        if self._by_formula:
+            return self._compiled_slopes.precise(points, scale=NEGLIGIBLE)
+        return potentials.connection_trace(self.model.law, points, numeric_alpha(self.alpha))
 
     @cached_property
     def _penalty(self) -> Objective:
@@ -215,11 +265,13 @@ class ParallelPrior(Prior):
     def _evaluate(self, points: Array) -> Array:
         if self._by_formula:
             return self._compiled.precise(points, scale=1)[:, 0]
+        if not len(points):
+            return np.zeros(0)
         region = self.model.region
         values, errors = self.objective(region.free(region.survey[0])).value(
             region.free(points), GEOMETRY
         )
-        self.require_valid(points[[values.argmin(), values.argmax()]] if len(points) else points)
+        self.require_valid(points[[values.argmin(), values.argmax()]])
         return np.where(errors <= 10 * GEOMETRY * np.maximum(1, np.abs(values)), values, np.nan)
 
 

@@ -15,7 +15,7 @@ from bayesgeom._numerics.rule import Nodes
 from bayesgeom._numerics.search import Maximum, Search
 from bayesgeom._numerics.tolerances import BULK_DEPTH, FRINGE, POSTERIOR, ROUGH
 from bayesgeom.errors import NoEstimate, NotConverged
-from bayesgeom.inference.posteriors import REMEDY, LogWeight, Posterior
+from bayesgeom.inference.integration import REMEDY, Integrated, LogWeight
 from bayesgeom.models.laws import Law
 from bayesgeom.models.numerical import values_at
 
@@ -23,7 +23,7 @@ _WHAT = "the predictive mean of the log-density"
 _NONE_NEAREST = "no member of the model is nearest to the predictive density"
 
 
-def project(posterior: Posterior) -> Maximum:
+def project(posterior: Integrated) -> Maximum:
     """Refine until the estimated error is within the promised part of a standard error."""
     law, size, found = posterior.model.law, posterior.data.size, None
     peak = law.region.point(posterior.hills.peaks[0])
@@ -56,7 +56,7 @@ def project(posterior: Posterior) -> Maximum:
 
 
 def _rules(
-    posterior: Posterior, peak: Array, kinks: tuple[Array, ...], skipped: int = 0
+    posterior: Integrated, peak: Array, kinks: tuple[Array, ...], skipped: int = 0
 ) -> Iterator[Nodes]:
     """Ever finer nodes on the posterior's bulk, or on all of it if far members matter."""
     law = posterior.model.law
@@ -74,8 +74,8 @@ def _rules(
         nodes = rule.nodes()
         order = np.argsort(nodes.weights)
         lighter = nodes.weights[order].cumsum()
-        kept, seen = order[lighter >= FRINGE], lighter > np.exp(-BULK_DEPTH)
-        fringe = order[seen & (lighter < FRINGE)]
+        seen = lighter > np.exp(-BULK_DEPTH)
+        kept, fringe = order[seen], order[seen & (lighter < FRINGE)]
         if not level and _matters(nodes, fringe, log_surprise):
             break
         if level >= skipped:
@@ -105,7 +105,7 @@ def _matters(nodes: Nodes, fringe: Rows, log_surprise: LogWeight) -> bool:
     return bool(np.where(np.isnan(shares), unknown, shares).sum() > POSTERIOR / 100)
 
 
-def _frame(posterior: Posterior, free: Array) -> Array:
+def _frame(posterior: Integrated, free: Array) -> Array:
     """Columns that each span one standard error, in the free chart."""
     law = posterior.model.law
     frame = np.linalg.inv(values_at(law, law.region.point(free)[None], ROUGH).root[0]).T
@@ -113,7 +113,7 @@ def _frame(posterior: Posterior, free: Array) -> Array:
 
 
 def _solved(
-    posterior: Posterior, exact: Objective, members: tuple[Array, Array, Array], point: Array
+    posterior: Integrated, exact: Objective, members: tuple[Array, Array, Array], point: Array
 ) -> Array:
     """The zero of the mean score near `point`. With a kink, the nodes are cut at each trial."""
     law: Law = posterior.model.law

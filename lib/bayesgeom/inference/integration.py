@@ -1,0 +1,234 @@
+"""The posterior of one or two parameters, by deterministic quadrature."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import cached_property, partial
+
+import numpy as np
+from scipy.special import logit, logsumexp
+
+from bayesgeom._core.reading import Array
+from bayesgeom._numerics.cubature import Cubature, Hills
+from bayesgeom._numerics.drawing import drawn
+from bayesgeom._numerics.hills import find_peaks, survey_hills
+from bayesgeom._numerics.rule import Nodes
+from bayesgeom._numerics.tolerances import POSTERIOR, POSTERIOR_DEPTH, posterior_tolerance
+from bayesgeom.errors import InvalidData, NoEstimate, NotConverged
+from bayesgeom.inference.priors import Prior
+from bayesgeom.models.laws import Observations
+from bayesgeom.models.model import Model
+from bayesgeom.models.regression.charts import MixedChart
+from bayesgeom.models.regression.model import likelihood_of
+
+MOST_DISTINCT = {1: 100_000, 2: 2_000}  # observations, where there is no sufficient statistic
+LEVELS = 3
+HOPELESS = 30 * POSTERIOR  # a larger error is from a tail that is not known, and no level mends it
+LogWeight = Callable[[Array], Array]
+REMEDY = "More data, or another prior, may make it finite"
+
+
+class Integrated:
+    """Its summaries are good to `POSTERIOR` of its spread."""
+
+    def __init__(self, model: Model, data: Observations, prior: Prior) -> None:
+        self.model, self.data, d = model, data, model.dimension
+        (exact, rough, starts, clues), law = likelihood_of(model, data), model.law
+        if exact.cost > (1 if exact.is_formula else 2) * MOST_DISTINCT[d] + len(law.variables):
+            raise InvalidData(
+                f"a posterior of {d} parameters with no sufficient statistic takes at most "
+                f"{MOST_DISTINCT[d]} distinct observations, and a hundredth as many censored ones "
+                "that need a quadrature each; with this many, posterior_mode is very near it"
+            )
+        hints = prior.landmarks, data.rows if clues is None else clues, starts
+        peaks = find_peaks(exact, rough, prior.objective, prior.parts, law.chart, data.size, *hints)
+        self.hills = survey_hills(exact, prior.objective(peaks[0][0]), law.chart, data.size, *peaks)
+        if isinstance(law.chart, MixedChart):  # each marginal needs an axis of its own
+            self.hills = law.chart.unmixed(self.hills)
+        # Kinks go outermost, where they are cut once; then scales, on which locations depend.
+        kinks, spans = self.hills.kinks or np.zeros((d, 0)), law.region.spans
+        self._outer = min(range(d), key=lambda i: (not len(kinks[i]), -sum(spans[i].bounded)))
+        self._marginals: dict[tuple[int, int], Cubature] = {}
+        plain = next(
+            self.integrals(self.hills, self._outer, "the posterior is improper: its mass", "mass")
+        )
+        self._marginals[self._outer, 0], self._log_mass = plain, float(plain.rule.log_mass[0])
+        edges = np.repeat(self.hills.peaks[:1], 2, axis=0)
+        edges[:, self._outer] = plain.span.point(plain.rule.place(logit([0.01, 0.99]))[0][None])[0]
+        points = self.hills.chart.region.point(np.vstack([self.hills.peaks, edges]))
+        model.require_mass(points := points[law.region.contains(points)])
+        prior.require_valid(points)
+
+    @cached_property
+    def mean(self) -> Array:
+        return np.array([self._mean(axis) for axis in range(self.model.dimension)])
+
+    @property
+    def error(self) -> Array:
+        return np.full_like(self.mean, POSTERIOR)
+
+    @property
+    def covariance(self) -> Array:
+        """From the posterior times a weight that grows as the squares of the parameters do."""
+
+        def parts(free: Array) -> tuple[Array, Array]:
+            pairs = [self._offsets(axis, y) for axis, y in enumerate(free.T)]
+            logs, bounded = map(np.transpose, zip(*pairs, strict=True))
+            total = logsumexp(2 * logs, axis=1)
+            return total, bounded * np.exp(logs - total[:, None] / 2)
+
+        shift = self.mean - self.hills.chart.region.point(self.hills.peaks[0])
+        infinite = "the posterior has no variance: the integral for it"
+        for found in self.integrals(
+            self.weighted(lambda free: parts(free)[0]), self._outer, infinite, "variance"
+        ):
+            places, weights, null = found.nodes()
+            moments, errors = (
+                (offsets := parts(places)[1]).T * w @ offsets for w in (weights, null)
+            )
+            if (np.abs(np.diag(errors)) <= POSTERIOR * np.diag(moments)).all():
+                break
+        moments = np.exp(found.rule.log_mass[0] - self._log_mass) * (moments + moments.T) / 2
+        return np.asarray(moments - np.outer(shift, shift))
+
+    def quantiles(self, probabilities: Array) -> Array:
+        free = [self._quantiles(axis, probabilities) for axis in range(self.model.dimension)]
+        if not np.isfinite(points := self.hills.chart.region.point(np.transpose(free)).T).all():
+            raise NotConverged(
+                "an end of the interval lies beyond the range of floating-point numbers"
+            )
+        return points
+
+    def sample(self, n: int, rng: np.random.Generator) -> Array:
+        free = drawn(self._marginals[self._outer, 0], rng.random((n, self.model.dimension)))
+        return self.hills.chart.region.point(free)
+
+    def log_predictive(self, rows: Array) -> Array:
+        law = self.model.law
+        (points, weights, null), values = self._nodes, np.empty(len(rows))
+        for chunk in np.array_split(np.arange(len(rows)), -(-len(rows) // 100)):
+            logs = law.log_densities(points, rows[chunk])
+            values[chunk] = logsumexp(logs, axis=0, b=weights[:, None])
+            error = np.abs(null @ np.exp(logs - values[chunk]))
+            # A surprising x, or one with a kink, needs a rule of its own.
+            for index in chunk[~(error < POSTERIOR)]:
+                values[index] = self._log_predictive(rows[index, None])
+        return values
+
+    def integrals(
+        self,
+        hills: Hills,
+        axis: int,
+        infinite: str | None,
+        what: str,
+        depth: float = POSTERIOR_DEPTH,
+    ) -> Iterator[Cubature]:
+        """Ever finer rules that have reached the promised accuracy, and then `NotConverged`.
+
+        If the integral may be `infinite`, as those words go on to say, its edges are searched.
+        """
+        for level in range(LEVELS):
+            thorough = infinite is not None
+            found = Cubature(
+                hills,
+                axis,
+                posterior_tolerance(level),
+                depth + 4 * level,
+                level // 2,
+                thorough=thorough,
+            )
+            if found.diverges:
+                raise NoEstimate(f"{infinite} is infinite. {REMEDY}")
+            if found.error == np.inf:
+                raise NotConverged(
+                    f"the tails of the posterior's {what} could not be followed to their ends: it "
+                    "may be infinite, or reach a place where the metric is singular"
+                )
+            if found.error < POSTERIOR:
+                yield found
+            elif found.error > HOPELESS:
+                break
+        raise NotConverged(f"the posterior's {what} did not settle to {POSTERIOR:g} of its spread")
+
+    def weighted(self, log_weight: LogWeight, kinks: tuple[Array, ...] = ()) -> Hills:
+        """The posterior times a weight, with any kinks that the weight has."""
+
+        def log_density(free: Array) -> tuple[Array, Array]:
+            logs, errors = self.hills.log_density(free)
+            known = np.isfinite(logs)
+            logs[known] += log_weight(free[known])
+            return logs, errors
+
+        joined = tuple(map(np.union1d, self.hills.kinks, kinks)) or self.hills.kinks or kinks
+        return replace(self.hills, log_density=log_density, kinks=joined)
+
+    @property
+    def outer(self) -> int:
+        return self._outer
+
+    @cached_property
+    def _nodes(self) -> Nodes:
+        return self._marginals[self._outer, 0].nodes()
+
+    def _quantiles(self, axis: int, probabilities: Array) -> Array:
+        """In the free chart."""
+        before = np.inf
+        for level in range(LEVELS):
+            if (axis, level) not in self._marginals:
+                self._marginals[axis, level] = Cubature(
+                    self.hills,
+                    axis,
+                    posterior_tolerance(level),
+                    POSTERIOR_DEPTH + 6 * level,
+                    level // 2,
+                )
+            # The other order of integration must have found the same mass.
+            if (
+                (found := self._marginals[axis, level]).error
+                < POSTERIOR
+                > abs(found.rule.log_mass[0] - self._log_mass) / 2
+            ):
+                places, errors = found.rule.place(logit(probabilities))
+                if (errors < 4 * POSTERIOR).all():
+                    return found.span.point(places[None])[0]
+            if not found.error < min(HOPELESS, before / 2):
+                break
+            before = found.error
+        raise NotConverged(
+            f"the posterior's interval did not settle to {POSTERIOR:g} of its spread"
+        )
+
+    def _offsets(self, axis: int, y: Array) -> tuple[Array, Array]:
+        """log w, and (u − u₀)/w, which is bounded; for a weight w that grows as u does."""
+        span, centre = self.model.region.spans[axis], self.hills.peaks[0, axis]
+        if all(span.bounded):
+            return 0 * y, span.point(y) - span.point(centre)
+        if side := span.bounded[0] - span.bounded[1]:
+            stretch = np.exp(span.log_gaps(centre)[2])
+            return np.logaddexp(0, side * (y - centre)), stretch * np.tanh((y - centre) / 2)
+        size = np.hypot(1, (y - centre) / np.sqrt(self.hills.spreads[0, axis, axis]))
+        return np.log(size), (y - centre) / size
+
+    def _mean(self, axis: int) -> float:
+        """From the posterior times that weight."""
+        span, centre = self.model.region.spans[axis], self.hills.peaks[0, axis]
+        parts = partial(self._offsets, axis)
+        hills = self.weighted(lambda free: parts(free[:, axis])[0])
+        infinite = None if all(span.bounded) else "the posterior has no mean: the integral for it"
+        for found in self.integrals(hills, axis, infinite, "mean"):
+            places, weights, null = found.marginal()
+            shift = weights @ (values := parts(places)[1])
+            if abs(null @ (values - shift)) <= POSTERIOR * np.sqrt(weights @ values**2):
+                break
+        scale = np.exp(found.rule.log_mass[0] - self._log_mass) if infinite else 1
+        return float(span.point(centre) + shift * scale)
+
+    def _log_predictive(self, row: Array) -> float:
+        law = self.model.law
+        kinks = law.likelihood(Observations(row, np.ones(1))).exact.kinks
+        hills = self.weighted(lambda free: law.log_densities(free, row)[:, 0], kinks)
+        found = next(
+            self.integrals(
+                hills, self._outer, f"the predictive density at {row[0].tolist()}", "prediction"
+            )
+        )
+        return float(found.rule.log_mass[0]) - self._log_mass
