@@ -39,10 +39,12 @@ parts:
     numbered: true
     chapters:
       - file: chapters/19-regression
+      - file: chapters/20-sampling
   - caption: Reference
     chapters:
       - file: chapters/running
       - file: chapters/your-own-model
+      - file: chapters/samplers
       - file: chapters/atlas
       - file: chapters/concordance
       - file: chapters/notation

@@ -115,6 +115,7 @@ CHANGES = {
         "[0.2, 0.5]": "[-0.1, 0.4]",
         "odds = 19": "odds = 3",
     },
+    "20": {"[0, :10]": "[3, :14]", "size=(60, 10)": "size=(45, 10)", "size=60)": "size=45)"},
     "your-own-model": {"chosen = -0.5": "chosen = 1", "default_rng(4)": "default_rng(7)"},
 }
 
