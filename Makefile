@@ -1,12 +1,13 @@
 PYTHON ?= python3
 REQUIREMENTS ?= requirements.txt
 WORKERS ?= auto
+CONDA := $(shell command -v micromamba || command -v conda)
 BIN := .venv/bin
 PYTEST := $(BIN)/pytest -n $(WORKERS)
 EDITIONS := book pdf site notebooks lab course
 
-.PHONY: $(EDITIONS) environment store bench clean
-.PHONY: test test-pages test-notebooks test-pdf test-course test-install
+.PHONY: $(EDITIONS) environment samplers store bench clean
+.PHONY: test test-pages test-notebooks test-pdf test-course test-install test-samplers
 
 # `python tools/publish.py --help` says what each makes.
 $(EDITIONS): environment
@@ -33,8 +34,18 @@ test-pages test-notebooks test-pdf test-install: test-%: site
 test-course: site
 	$(PYTEST) --dist loadscope tests/editions/test_course.py
 
+test-samplers: samplers .cmdstan/bin/cmdstan
+	$(CONDA) run -p $(CURDIR)/.cmdstan .venv-samplers/bin/pytest -o addopts= --noconftest tests/samplers
+
+samplers:
+	@$(PYTHON) tools/environment.py tests/samplers/requirements.txt .venv-samplers
+
+.cmdstan/bin/cmdstan:
+	$(if $(CONDA),,$(error CmdStan comes from conda-forge; install micromamba or conda))
+	$(CONDA) create -y -q -p $(CURDIR)/.cmdstan --override-channels -c conda-forge cmdstan=2.39.0
+
 # make bench, or one group: make bench GROUP=update
-bench:
+bench: samplers
 	@$(PYTHON) tools/environment.py tools/bench/requirements.txt .venv-bench
 	PYTHONPATH=tools .venv-bench/bin/python -m bench $(GROUP)
 

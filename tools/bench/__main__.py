@@ -12,6 +12,7 @@ GROUPS = (
     "growth",
     "logistic",
     "regression",
+    "sampling",
     "update",
 )
 
