@@ -1,6 +1,7 @@
 """How results behave and show themselves, without importing IPython."""
 
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -76,6 +77,20 @@ class Summary(NamedTuple):
         lines = [["", *headings], ["---", *["---:"] * len(headings)], *body]
         table = "\n".join(f"| {' | '.join(line)} |" for line in lines)
         return f"{table}\n\n{escape(self.caption)}."
+
+
+class Tabulated(Result, ABC):
+    """A result that displays as a table."""
+
+    def __repr__(self) -> str:
+        return self._summary.text()
+
+    def _repr_markdown_(self) -> str:
+        return self._summary.markdown()
+
+    @property
+    @abstractmethod
+    def _summary(self) -> Summary: ...
 
 
 def _aligned(rows: Sequence[Sequence[str]]) -> list[str]:

@@ -20,16 +20,17 @@ def factorised(metric: Callable[[Array | None], Array]) -> tuple[Array, Array, A
     `metric` gives the components in a frame, or in the chart. A nearly singular one is asked for
     again in the frame that the first attempt gave, where it is nearly the identity.
     """
-    root, error = _root(metric(None))
+    root, error = cholesky(metric(None))
     if (error > GEOMETRY / 1000).any():
-        correction, second = _root(metric(_frame(root)))
+        correction, second = cholesky(metric(_frame(root)))
         root = root @ correction
         novelty = (np.einsum("paa->pa", root) / np.linalg.norm(root, axis=2)).min(axis=1)
         error = second + _SHIFT / novelty
     return root, _frame(root), error
 
 
-def _root(metric: Array) -> tuple[Array, Array]:
+def cholesky(metric: Array) -> tuple[Array, Array]:
+    """The lower roots, and their errors in an orthonormal frame. NaN if it fails."""
     d, scale = metric.shape[-1], np.sqrt(np.einsum("paa->pa", metric))
     unit = metric / scale[:, :, None] / scale[:, None]
     usable = np.isfinite(unit).all(axis=(1, 2))

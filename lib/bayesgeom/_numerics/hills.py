@@ -62,7 +62,7 @@ def find_peaks(
         found = found.joined(tops(extra)[0])
     if not parts and starts is not None:  # separated data have a peak only with their prior
         whole = likelihood + jacobian + prior_near(starts[0])
-        climbs = climb(whole, chart, np.vstack([found.free[:most], starts[:1]]), size)
+        climbs = climb(whole, chart, found.free[:most] if len(found.free) else starts[:1], size)
         found = climbs.take(climbs.endings <= Ending.FLAT).distinct()
     peaks, spreads = _heaviest(found, most)
     if not len(peaks):

@@ -1,6 +1,6 @@
 """What an estimator returns."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -12,14 +12,14 @@ from scipy.special import ndtri
 from bayesgeom._core.compiled import quietly
 from bayesgeom._core.reading import Array, probability
 from bayesgeom._core.spans import Span
-from bayesgeom.display import Result, Summary
+from bayesgeom.display import Summary, Tabulated
 from bayesgeom.errors import Error, InvalidData, NoEstimate
 from bayesgeom.models.laws import Observations
 from bayesgeom.models.model import Model
 from bayesgeom.models.regression.model import Regression, likelihood_of
 
 
-class Fit(Result, ABC):
+class Fit(Tabulated):
     """Named values with a covariance. ``fit["b1"]`` gives one, by its name or its symbol."""
 
     value: Array
@@ -47,12 +47,6 @@ class Fit(Result, ABC):
         return float(self.value[names.index(str(name))])
 
     __iter__ = None  # or Python would try to iterate by position
-
-    def __repr__(self) -> str:
-        return self._summary.text()
-
-    def _repr_markdown_(self) -> str:
-        return self._summary.markdown()
 
     @property
     def _summary(self) -> Summary:

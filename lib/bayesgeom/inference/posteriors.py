@@ -7,7 +7,7 @@ import numpy as np
 
 from bayesgeom._core.compiled import quietly
 from bayesgeom._core.reading import Array, labelled_array, labels, probability, whole_numbers
-from bayesgeom.display import Result, Summary
+from bayesgeom.display import Summary, Tabulated
 from bayesgeom.errors import Error, InvalidData
 from bayesgeom.inference.data import read_data, read_rows
 from bayesgeom.inference.integration import MOST_DISTINCT, Integrated
@@ -20,7 +20,7 @@ from bayesgeom.models.regression.model import Regression
 MOST_SAMPLED = 1_000_000
 
 
-class Posterior(Result):
+class Posterior(Tabulated):
     """The prior times the likelihood, normalised.
 
     With one or two parameters its summaries are good to 1e-6 of its spread. With more they come
@@ -100,12 +100,6 @@ class Posterior(Result):
         return np.exp(self._method.log_predictive(rows)).reshape(
             array.shape[: array.ndim - by_rows]
         )
-
-    def __repr__(self) -> str:
-        return self._summary.text()
-
-    def _repr_markdown_(self) -> str:
-        return self._summary.markdown()
 
     @property
     def _summary(self) -> Summary:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bayesgeom._core.reading import Array, Rows
+from bayesgeom._numerics.factors import cholesky
 from bayesgeom._numerics.objectives import Objective
 from bayesgeom._numerics.rule import ORDER, Layout, Rule
 from bayesgeom._numerics.tolerances import DIFFERENCE, GEOMETRY, ROUGH
@@ -32,6 +33,10 @@ def log_volume(law: Law | Design) -> Objective:
     """log √det g."""
 
     def value(free: Array, within: Any) -> tuple[Array, Array]:
+        if isinstance(law, Design) and not law.chart.has_walls and (same := law.metrics(free)):
+            root, error = cholesky(same[0])
+            ratios = np.einsum("nii->ni", root) / np.einsum("nii->ni", law.region.jacobian(free))
+            return np.log(ratios).sum(axis=1), error + same[1]
         found = _geometry(law, free, within)
         return found.log_volume, found.error
 

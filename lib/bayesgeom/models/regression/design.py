@@ -93,6 +93,23 @@ class Design:
         return found
 
     @quietly
+    def metrics(self, free: Array) -> tuple[Array, Array] | None:
+        """With their errors, at the cost of one row; if all have one metric, as in a linear model."""
+        if self._gram is None:
+            return None
+        firsts = [np.full(len(free), column[0]) for column in self.columns]
+        metric, *_, error = self.row.tensors([*self.matrix[:, 0] @ free.T, *firsts])
+        return np.tensordot(metric, self._gram, ((0, 1), (0, 1))), error
+
+    @cached_property
+    def _gram(self) -> Array | None:
+        indices = zip(self.row.symbols, self.row.indices.matrix, strict=True)
+        varying = [v for v, matrix in indices if (matrix != matrix[0]).any()]
+        if not self.row.has_same_tensors([*varying, *self.row.indices.covariates]):
+            return None
+        return np.asarray((self.matrix.mT * self.repeats)[:, None] @ self.matrix)
+
+    @quietly
     def row_points(self, free: Array) -> Array:
         """The parameters of each row's own model, at one free point."""
         indices = self.row.indices

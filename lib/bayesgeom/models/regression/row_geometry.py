@@ -25,10 +25,12 @@ RowGeometry = Callable[[Array], RowTensors]
 
 def row_geometry(model: Model) -> RowGeometry:
     """A function of free coordinates, with the shape (symbols, rows)."""
-    return _Formulas(model) if model.has_closed_form else partial(_by_quadrature, model.law)
+    return Formulas(model) if model.has_closed_form else partial(_by_quadrature, model.law)
 
 
-class _Formulas:
+class Formulas:
+    """`axes` are the coordinates on which they depend."""
+
     def __init__(self, model: Model) -> None:
         law, geometry, self._d = model.law, model.geometry, model.dimension
         u, g = law.region.symbols, np.array(geometry.metric.tolist())
@@ -44,6 +46,7 @@ class _Formulas:
             for tensor in (*tensors, exponential)
             for entry in tensor.flat
         ]
+        self.axes = [i for i, y in enumerate(law.chart.symbols) if sp.Tuple(*entries).has(y)]
         # A dispersion is often the same in every row, and its entries the hardest to evaluate.
         groups: dict[tuple[int, ...], list[int]] = {}
         for place, entry in enumerate(entries):

@@ -22,7 +22,7 @@ from bayesgeom.geometry.pullbacks import RowTensors
 from bayesgeom.models.densities import Density
 from bayesgeom.models.model import Model
 from bayesgeom.models.regression.indices import Indices
-from bayesgeom.models.regression.row_geometry import RowGeometry, row_geometry
+from bayesgeom.models.regression.row_geometry import Formulas, RowGeometry, row_geometry
 from bayesgeom.models.regression.sums import RowFormula, Summand
 from bayesgeom.models.regression.survival import survival
 from bayesgeom.models.tables import Table
@@ -58,6 +58,10 @@ class Row(ABC):
             return sp.log(positive)
         opened = stabilised(logarithm(joined, self.sign), self.sign)
         return opened.replace(sp.Add, _with_expm1)
+
+    def has_same_tensors(self, varying: Sequence[sp.Symbol]) -> bool:
+        """Whether they are known not to depend on these indices and covariates."""
+        return False
 
     @abstractmethod
     def parts(self, values: Array, censored: Mask | None) -> list[Part]:
@@ -160,6 +164,14 @@ class DensityRow(Row):
     @property
     def cost(self) -> int:
         return 1 if self.model.has_closed_form else self._law.cost
+
+    def has_same_tensors(self, varying: Sequence[sp.Symbol]) -> bool:
+        if not isinstance(self._geometry, Formulas):
+            return False
+        places = [self._maps[axis].expression for axis in self._geometry.axes]
+        return not sp.Tuple(*places, *(slope for y in self._maps for slope in y.slopes)).has(
+            *varying
+        )
 
     def _free_coordinate(self, value: sp.Expr, lower: sp.Expr, upper: sp.Expr) -> sp.Expr:
         """That of `Span`, as a formula."""
