@@ -101,8 +101,8 @@ def _aligned(rows: Sequence[Sequence[str]]) -> list[str]:
 def _name(u: sp.Symbol) -> str:
     """A column's name is a word, and not mathematics."""
     stem = u.name.rstrip("0123456789_")
-    plain = len(stem) == 1 or stem in greek_letters_set or "\\" in stem
-    return f"${tex(u)}$" if plain else escape(u.name)
+    letter = len(stem) == 1 or stem in greek_letters_set
+    return escape(u.name) if re.fullmatch(r"[\w ]+", u.name) and not letter else f"${tex(u)}$"
 
 
 def tex(expression: Any, **settings: Any) -> str:

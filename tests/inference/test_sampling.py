@@ -14,15 +14,17 @@ from bayesgeom._numerics import importance
 from bayesgeom.book.data import leukaemia
 from designs import POSITIVE, a, b, binary, c, family, k, lam, lines, mu, sigma, with_ones, x, z
 
+LEVEL = 4 * np.sqrt(0.05 * 0.95 / 5000)  # for draws that are worth 5,000
+
 
 def jeffreys(model, data, seed=0):
     return bg.posterior(model, data, bg.parallel_prior(model, 0), seed)
 
 
 def assert_marginals(belief, laws, means=True):
-    """Means to four of their own errors, and the levels of the intervals' ends to 0.01."""
+    """Means to four of their own errors, and so for the levels of the intervals' ends."""
     levels = [law.cdf(ends) for law, ends in zip(laws, belief.interval(0.9), strict=True)]
-    assert np.array(levels) == pytest.approx(np.tile([0.05, 0.95], (len(laws), 1)), abs=0.01)
+    assert np.array(levels) == pytest.approx(np.tile([0.05, 0.95], (len(laws), 1)), abs=LEVEL)
     if means:
         exact, deviations = np.transpose([(law.mean(), law.std()) for law in laws])
         assert belief.error.max() <= 0.02
@@ -91,6 +93,16 @@ def test_a_bivariate_normal():
     assert (np.abs(belief.mean - exact) < 4 * belief.error * deviations).all()
     variance = stats.invgamma(13 / 2, scale=scatter[1, 1] / 2)
     assert variance.cdf(belief.interval(0.9)[-1]) == pytest.approx([0.05, 0.95], abs=0.01)
+
+
+def test_a_trivariate_normal():
+    data = np.random.default_rng(0).normal(size=(15, 3)) @ np.tri(3)
+    belief = jeffreys(bg.families.multivariate_normal(3), data)
+    exact = stats.invwishart(15, 15 * np.cov(data.T, ddof=0))
+    misses = (belief.mean[3:] - exact.mean()[np.triu_indices(3)]) / np.sqrt(
+        exact.var()[np.triu_indices(3)]
+    )
+    assert (np.abs(misses) < 4 * belief.error[3:]).all()
 
 
 def assert_agrees_with_a_grid(belief, axes, log_density):

@@ -94,7 +94,7 @@ class Design:
 
     @quietly
     def metrics(self, free: Array) -> tuple[Array, Array] | None:
-        """With their errors, at the cost of one row; if all have one metric, as in a linear model."""
+        """With their errors, at the cost of one row, if all are alike, as in a linear model."""
         if self._gram is None:
             return None
         firsts = [np.full(len(free), column[0]) for column in self.columns]
