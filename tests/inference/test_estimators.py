@@ -142,6 +142,32 @@ def test_projected_bayes_with_a_kink_is_the_predictive_median():
     )
 
 
+@pytest.mark.parametrize("data", [[-30, 30], [-5, 5.02], np.random.default_rng(0).laplace(size=25)])
+def test_a_unique_predictive_median_has_no_ties(data):
+    model = bg.Model.from_density(sp.exp(-abs(x - mu)) / 2, {x: REALS}, {mu: REALS})
+    assert not len(bg.projected_bayes(model, data, parallel_prior(model, 0)).ties)
+
+
+@pytest.mark.parametrize("nudge", [-4e-5, 0, 4e-5])
+def test_projected_bayes_tells_two_nearly_equal_peaks_apart(nudge):
+    grid = np.linspace(-200, 200, 40_001)
+
+    def minima(last):
+        weights = 1 / np.prod(1 + (grid[:, None] - [-9, -6, -5, 5, 7, last]) ** 2, axis=1)
+
+        def entropy(u):  # of two unit Cauchy laws, it is log(4 + gap²) and a constant
+            return np.average(np.log(4 + (grid - u) ** 2), weights=weights)
+
+        return [optimize.minimize_scalar(entropy, bounds=ends) for ends in ((1, 8), (-8, -1))]
+
+    last = nudge + optimize.brentq(lambda v: np.diff([m.fun for m in minima(v)])[0], 7, 12)
+    least = min(m.fun for m in minima(last))
+    expected = [m.x for m in minima(last) if m.fun < least + 1e-9]
+    model = cauchy_location()
+    found = bg.projected_bayes(model, [-9, -6, -5, 5, 7, last], parallel_prior(model, 0))
+    assert [*found.value, *found.ties.ravel()] == pytest.approx(expected, abs=1e-4)
+
+
 @pytest.mark.parametrize("gap", [10, 100, 1e6])
 def test_ties_are_reported(gap):
     estimate = bg.mle(cauchy_location(), [0, gap])

@@ -10,6 +10,7 @@ import numpy as np
 from scipy.optimize import root
 
 from bayesgeom._core.reading import Array, Rows
+from bayesgeom._numerics.climbs import Ending
 from bayesgeom._numerics.objectives import Objective
 from bayesgeom._numerics.rule import Nodes
 from bayesgeom._numerics.search import Maximum, Search
@@ -19,6 +20,7 @@ from bayesgeom.inference.integration import REMEDY, Integrated, LogWeight
 from bayesgeom.models.laws import Law
 from bayesgeom.models.numerical import values_at
 
+_TIE = 10 * POSTERIOR
 _WHAT = "the predictive mean of the log-density"
 _NONE_NEAREST = "no member of the model is nearest to the predictive density"
 
@@ -38,21 +40,40 @@ def project(posterior: Integrated) -> Maximum:
         (exact, rough, *_), moved = law.blend(*members, level, others)
         if found is None or rough is exact:
             search = Search(rough, rough, law.chart, size, law.landmarks, posterior.data.rows)
-            found = search.maximum(_WHAT, tie=10 * POSTERIOR, also=posterior.hills.peaks)
-        if found.on_boundary:
-            return found
+            found = search.maximum(_WHAT, tie=_TIE, also=posterior.hills.peaks)
+            if found.on_boundary:
+                return found
+            if rough is not exact:
+                found = found._replace(points=_rivals(search, found, posterior.hills.peaks))
         if rough is not exact:
-            found = found._replace(
-                points=np.array(
-                    [_solved(posterior, exact, members, point) for point in found.points]
-                )
-            )
+            points = np.array([_solved(posterior, exact, members, u) for u in found.points])
+            if len(points) > 1:
+                both = law.blend(*members, level, points)[0].exact
+                heights = both.value(law.region.free(points), POSTERIOR)[0]
+                points = points[heights > heights.max() - _TIE]
+            found = found._replace(points=points[np.lexsort(-points.T[::-1])])
         if law.has_moving_kink:
             moved = law.blend(*members, level, found.points[:1])[1]
         answer = law.region.free(found.points[:1])
         if np.abs(moved.slopes(answer)[0] @ _frame(posterior, answer[0])).max() < POSTERIOR:
             return found
     raise NotConverged(f"the projection of the predictive density did not settle to {POSTERIOR:g}")
+
+
+def _rivals(search: Search, found: Maximum, peaks: Array) -> Array:
+    """One point on each hill that a stand-in, made of thinned data, cannot tell from the highest.
+
+    Under a kink its summits are flat, so two points are on one hill unless a valley parts them.
+    """
+    region, rough = search.chart.region, search.rough
+    climbs = search.climb(peaks)
+    free = np.vstack([region.free(found.points), climbs.free[climbs.endings <= Ending.FLAT]])
+    heights, kept = rough.value(free, POSTERIOR)[0], [0]
+    for row in np.flatnonzero(heights > heights[0] - search.size / rough.cost)[1:]:
+        between = rough.value((free[row] + free[kept]) / 2, POSTERIOR)[0]
+        if (between < heights[row] - _TIE).all():
+            kept.append(int(row))
+    return region.point(free[kept])
 
 
 def _rules(
