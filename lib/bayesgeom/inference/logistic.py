@@ -42,7 +42,7 @@ class LogisticFit(Fit):
 
     @property
     def _remarks(self) -> str:
-        return f"Logistic MDL, α = {self.alpha:g}"
+        return f"Logistic MDL, α = {self.alpha:g}".replace("-", "−")
 
 
 def logistic_mdl(design: Any, successes: Any, trials: Any = None, alpha: Any = -1) -> LogisticFit:
