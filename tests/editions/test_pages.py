@@ -233,5 +233,5 @@ def test_search_finds_a_chapter(visit):
 def test_the_menu_opens_on_a_phone(visit):
     page = visit("index", PHONE)
     page.locator(".primary-toggle:visible").click()
-    page.locator(".bd-sidebar-primary a:visible", has_text="The Fisher metric").click()
+    page.locator(".bd-sidebar-primary a:visible", has_text="1. The Fisher metric").click()
     expect(page.locator("article h1")).to_contain_text("The Fisher metric")

@@ -18,7 +18,7 @@ from bayesgeom.errors import NoClosedForm
 
 @dataclass(frozen=True)
 class PowerProduct:
-    """Π factor ** exponent · exp(rest), with each factor positive."""
+    """A product of powers of positive factors, times exp(`rest`)."""
 
     exponents: dict[sp.Expr, sp.Expr]
     rest: sp.Expr = sp.S.Zero
