@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from bayesgeom._core.reading import Array
 from bayesgeom._numerics.ascent import Terrain
@@ -31,9 +30,7 @@ class Clues:
         """The most promising of many seeded guesses: the tops of separate hills, then a spread."""
         guesses, heights = self._ranked()
         # A guess is on a hill of its own if the way to its nearest higher neighbour goes down.
-        ranks = np.column_stack([np.searchsorted(np.sort(column), column) for column in guesses.T])
-        distances = cdist(ranks, ranks) + np.where(np.tri(len(ranks), k=-1, dtype=bool), 0, np.inf)
-        between = self.terrain.height((guesses + guesses[distances.argmin(axis=1)]) / 2, np.inf)[0]
+        between = self.terrain.height((guesses + guesses[_nearest_earlier(guesses)]) / 2, np.inf)[0]
         hilltops = np.flatnonzero(between < heights - HEIGHT)[:HILLTOPS]
         spread = np.geomspace(1, max(1, 0.6 * len(guesses)), OTHERS).round().astype(int) - 1
         return guesses[list(dict.fromkeys([0, *hilltops, *spread]))]
@@ -98,6 +95,13 @@ class Clues:
         return np.unique(
             np.vstack([survey, copies, self.region.free(self._near_landmarks)]), axis=0
         )
+
+
+def _nearest_earlier(points: Array) -> list[int]:
+    """For each point, the nearest one before it, by the ranks of their coordinates."""
+    ranks = np.column_stack([np.searchsorted(np.sort(x), x) for x in points.T]).astype(float)
+    halves = (ranks**2).sum(axis=1) / 2  # ½|a − b|² = ½|a|² − a·b + ½|b|², and a is fixed
+    return [0, *((halves[:i] - ranks[:i] @ ranks[i]).argmin() for i in range(1, len(ranks)))]
 
 
 def _finite(values: Array) -> Array:
