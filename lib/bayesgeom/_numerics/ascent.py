@@ -114,10 +114,13 @@ class Terrain:
             if not len(rows := np.delete(rows, waiting)):
                 break
         for _ in range(_POLISHES):
-            trials = self._held(free + self.shape(free, frozen).step, frozen)
+            step, gain, _spread = self.shape(free, frozen)
+            trials = self._held(free + step, frozen)
             tried = self.height(trials)[0]
             fine = tried >= heights - HEIGHT - 10 * noise
             free[fine], heights[fine] = trials[fine], tried[fine]
+            if not (fine & (gain > EPSILON)).any():  # the next step would be lost in rounding
+                break
         return free
 
     def _crawl(self, origin: Array, moving: Mask) -> Array:
