@@ -37,6 +37,11 @@ def escape(text: str) -> str:
     return re.sub(r"([\\`*_{}\[\]<>$|&~#!])", r"\\\1", " ".join(text.split()))
 
 
+def with_minus(text: str) -> str:
+    """Write the hyphens that Python puts in numbers as minus signs."""
+    return text.replace("-", "−")
+
+
 def captioned(formula: str, caption: str) -> str:
     """Markdown for a displayed TeX formula with a line of plain text below it."""
     return f"$$\n{formula}\n$$\n\n{escape(caption)}"
@@ -71,7 +76,7 @@ class Summary(NamedTuple):
     def markdown(self) -> str:
         last, headings = max(0, len(self.headings) - 1), self.headings or [""]
         body = [
-            [_name(u), *(x.replace("-", "−") for x in (*row[:last], " to ".join(row[last:])))]
+            [_name(u), *map(with_minus, (*row[:last], " to ".join(row[last:])))]
             for u, row in zip(self.parameters, self.cells, strict=True)
         ]
         lines = [["", *headings], ["---", *["---:"] * len(headings)], *body]

@@ -197,9 +197,14 @@ def highest(climbs: Climbs, chart: FreeChart, what: str, tie: float = TIE) -> Ma
         if found.any():
             points = top.take(found).distinct().points
             on_boundary = bool(top.endings[found][0] == Ending.BOUNDARY)
-            return Maximum(points[np.lexsort(-points.T[::-1])], on_boundary, False)
+            return Maximum(largest_first(points), on_boundary, False)
     where = chart.region.describe(top.points[0])
     raise NotConverged(f"the search for the maximum of {what} stalled at {where}")
+
+
+def largest_first(points: Array) -> Array:
+    """The order in which ties are given: by the first coordinate, then by the next."""
+    return points[np.lexsort(-points.T[::-1])]
 
 
 def _common(peaks: Climbs) -> Climbs:

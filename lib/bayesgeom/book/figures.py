@@ -11,6 +11,7 @@ from matplotlib.axes import Axes
 
 from bayesgeom._core.reading import Array
 from bayesgeom.book.text import ROUNDING
+from bayesgeom.display import with_minus
 
 matplotlib.style.use(str(files("bayesgeom.book") / "book.mplstyle"))
 
@@ -69,7 +70,7 @@ def rates(
             axes.plot([], [], marker, label=f"{label} (zero)", mfc="none")
             continue
         (dots,) = axes.loglog(
-            n, size, marker, label=f"{label} (slope {slope:g})".replace("-", "−"), mfc="none"
+            n, size, marker, label=with_minus(f"{label} (slope {slope:g})"), mfc="none"
         )
         axes.loglog(n, size[-1] * (n / n[-1]) ** slope, color=dots.get_color(), linewidth=0.9)
     axes.set_xlabel("sample size $N$")

@@ -11,6 +11,7 @@ import matplotlib.pyplot as plt
 from matplotlib.figure import Figure
 from PIL import Image
 
+from bayesgeom.display import with_minus
 from bayesgeom.errors import InvalidData
 
 _SHOW_FRAME = (
@@ -76,7 +77,7 @@ def slider(
     for label, index in (("start", start), ("still", still)):
         if not -len(values) <= index < len(values):
             raise InvalidData(f"{label} is {index}, but the slider has {len(values)} values")
-    captions = [f"{name} = " + f"{value:z.3g}".replace("-", "−") for value in values]
+    captions = [f"{name} = " + with_minus(f"{value:z.3g}") for value in values]
     frames = [_picture(draw(value)) for value in values]
     printed = draw(values[still])
     printed.supxlabel(captions[still], fontsize="medium", parse_math=False)

@@ -10,7 +10,7 @@ import sympy as sp
 from IPython.display import Markdown
 
 from bayesgeom import check
-from bayesgeom.display import escape, tex
+from bayesgeom.display import escape, tex, with_minus
 from bayesgeom.errors import CheckFailed, Error
 
 ROUNDING = 1e-13  # what floating point may leave of a difference between numbers near 1
@@ -23,7 +23,7 @@ def table(header: Sequence[Any], rows: Iterable[Sequence[Any]], digits: int = 6)
         if isinstance(entry, sp.Basic | sp.MatrixBase):
             return "$" + tex(entry).replace("|", r"\vert ") + "$"
         if isinstance(entry, float):
-            return f"{entry:z.{digits}f}".replace("-", "−")
+            return with_minus(f"{entry:z.{digits}f}")
         return escape(str(entry))
 
     lines = [

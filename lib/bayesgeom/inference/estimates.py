@@ -12,7 +12,7 @@ from scipy.special import ndtri
 from bayesgeom._core.compiled import quietly
 from bayesgeom._core.reading import Array, probability
 from bayesgeom._core.spans import Span
-from bayesgeom.display import Summary, Tabulated
+from bayesgeom.display import Summary, Tabulated, with_minus
 from bayesgeom.errors import Error, InvalidData, NoEstimate
 from bayesgeom.models.laws import Observations
 from bayesgeom.models.model import Model
@@ -50,7 +50,7 @@ class Fit(Tabulated):
 
     @property
     def _summary(self) -> Summary:
-        likelihood = f"{self.log_likelihood:z.3f}".replace("-", "−")
+        likelihood = with_minus(f"{self.log_likelihood:z.3f}")
         headings, cells = ["estimate", "standard error", "95% interval"], self._cells
         caption = f"{self._remarks}; log-likelihood {likelihood}"
         return Summary(caption, headings[: len(cells[0])], self.parameters, cells)

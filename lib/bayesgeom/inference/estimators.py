@@ -10,6 +10,7 @@ from bayesgeom._core.compiled import quietly
 from bayesgeom._core.reading import Array
 from bayesgeom._core.symbols import numeric_alpha
 from bayesgeom._numerics.search import Maximum
+from bayesgeom.display import with_minus
 from bayesgeom.errors import InvalidData, NoEstimate
 from bayesgeom.geometry.pullbacks import PullBack
 from bayesgeom.inference.estimates import Estimate
@@ -86,7 +87,7 @@ def bias_corrected(model: Model, data: Any, alpha: Any, start: Any = None) -> Es
         "Bias-corrected MLE", problem, start, lambda at, _: (1 + value) / 4 * at.skewness_trace[0]
     )
     kind = {1.0: " (natural)", -1.0: " (expectation)"}.get(value, "")
-    number = f"{value:z.4g}".replace("-", "−")
+    number = with_minus(f"{value:z.4g}")
     return replace(found, remark=f"corrects the {number}-affine{kind} coordinates")
 
 

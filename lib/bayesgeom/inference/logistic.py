@@ -21,6 +21,7 @@ from bayesgeom._core.reading import (
 )
 from bayesgeom._core.symbols import numeric_alpha
 from bayesgeom._numerics.factors import orthonormalising
+from bayesgeom.display import with_minus
 from bayesgeom.errors import InvalidData, NoEstimate, NotConverged
 from bayesgeom.inference.estimates import Fit
 
@@ -42,7 +43,7 @@ class LogisticFit(Fit):
 
     @property
     def _remarks(self) -> str:
-        return f"Logistic MDL, α = {self.alpha:g}".replace("-", "−")
+        return with_minus(f"Logistic MDL, α = {self.alpha:g}")
 
 
 def logistic_mdl(design: Any, successes: Any, trials: Any = None, alpha: Any = -1) -> LogisticFit:

@@ -13,7 +13,7 @@ from bayesgeom._core.reading import Array, Rows
 from bayesgeom._numerics.climbs import Ending
 from bayesgeom._numerics.objectives import Objective
 from bayesgeom._numerics.rule import Nodes
-from bayesgeom._numerics.search import Maximum, Search
+from bayesgeom._numerics.search import Maximum, Search, largest_first
 from bayesgeom._numerics.tolerances import BULK_DEPTH, FRINGE, POSTERIOR, ROUGH
 from bayesgeom.errors import NoEstimate, NotConverged
 from bayesgeom.inference.integration import REMEDY, Integrated, LogWeight
@@ -51,7 +51,7 @@ def project(posterior: Integrated) -> Maximum:
                 both = law.blend(*members, level, points)[0].exact
                 heights = both.value(law.region.free(points), POSTERIOR)[0]
                 points = points[heights > heights.max() - _TIE]
-            found = found._replace(points=points[np.lexsort(-points.T[::-1])])
+            found = found._replace(points=largest_first(points))
         if law.has_moving_kink:
             moved = law.blend(*members, level, found.points[:1])[1]
         answer = law.region.free(found.points[:1])
