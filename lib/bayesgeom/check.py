@@ -6,6 +6,7 @@ it was checked. A claim that ends in ``=`` is completed with the second side.
 """
 
 from dataclasses import dataclass
+from decimal import ROUND_UP, Context
 from typing import Any
 
 import numpy as np
@@ -181,9 +182,9 @@ def numerical(claim: str, computed: Any, claimed: Any, *, within: float, on: str
     )
     if not residual <= within:
         raise CheckFailed(
-            f"{claim}: the sides differ by {float(residual):.3g}, more than {within:g}"
+            f"{claim}: the sides differ by {float(residual):.3g}, more than {_shown(within)}"
         )
-    return Verified(_completed(claim, claimed), f"numerically, within {within:g}: {on}")
+    return Verified(_completed(claim, claimed), f"numerically, within {_shown(within)}: {on}")
 
 
 def slope(
@@ -252,7 +253,9 @@ def slope(
         raise CheckFailed(
             f"{claim}: the errors follow no power of N; the slopes are {steps.round(2)}"
         )
-    manner = f"numerically, fitted slope {fitted:z.2f} against {predicted:g} ± {within:g}: {on}"
+    manner = (
+        f"numerically, fitted slope {fitted:z.2f} against {predicted:g} ± {_shown(within)}: {on}"
+    )
     return Verified(claim, manner.replace(" -", " −"))
 
 
@@ -326,6 +329,14 @@ def positive(claim: str, values: Any, *, on: str) -> Verified:
     if not least > 0:
         raise CheckFailed(f"{claim}: an entry is {float(least):.3g}, not positive")
     return Verified(claim, f"numerically, as an inequality: {on}")
+
+
+def _shown(within: float) -> str:
+    """Return a tolerance as it was typed, or rounded up to two digits if it was computed."""
+    typed = Context(prec=12).create_decimal(float(within)).normalize()
+    if len(typed.as_tuple().digits) > 3:
+        typed = Context(prec=2, rounding=ROUND_UP).create_decimal(typed)
+    return f"{float(typed):g}"
 
 
 def _completed(claim: str, value: Any) -> str:

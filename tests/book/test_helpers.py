@@ -99,6 +99,8 @@ def test_a_slider_refuses_a_frame_that_it_lacks(values, options):
         (np.complex128(38.6), "Right."),
         (39, "Close, but not right to 1 decimal place."),
         (40, "Not yet. Hint."),
+        (38.8, "Not yet. Hint."),  # as near as 39, but no rounding of 38.58
+        (38.7123456789, "Not yet. Hint."),
         (-38.6, "Not yet. Hint."),
         (1e300, "Not yet. Hint."),
         *(
@@ -135,8 +137,8 @@ def test_a_list_will_do_for_an_array(kind):
 
 def test_misfits_are_right_close_or_wrong(capsys):
     judge = book.Judge(lambda M: M @ M - np.eye(2), "Hint.", within=0.01, shape=(2, 2))
-    for corner in (1.001, 1.02, 2):
-        judge([[corner, 0], [0, -1]])
+    for first in ([0.866, 0.5], [0.9, 0.5], [0.8812, 0.5]):
+        judge([first, [0.5, -first[0]]])
     judge([1, -1])
     assert capsys.readouterr().out.splitlines() == [
         "Right.",

@@ -7,6 +7,7 @@ IPython and Pillow. Without them, `data` and the self-checks can still be used.
 from typing import TYPE_CHECKING, Any
 
 from bayesgeom.book import data
+from bayesgeom.book.answers import Seal, evaluate
 from bayesgeom.book.judges import Judge, self_check
 
 _EXTRAS = ("matplotlib", "IPython", "PIL")
@@ -27,7 +28,7 @@ try:
         to_plane,
     )
     from bayesgeom.book.sliders import slider
-    from bayesgeom.book.text import bound, refusal, table
+    from bayesgeom.book.text import bound, outside, refusal, table
 except ModuleNotFoundError as error:
     _absent = (error.name or "").partition(".")[0]
     if _absent not in _EXTRAS:
@@ -53,10 +54,13 @@ __all__ = [
     "PINK",
     "RED",
     "Judge",
+    "Seal",
     "arrow",
     "bound",
     "data",
     "ellipse",
+    "evaluate",
+    "outside",
     "rates",
     "refusal",
     "self_check",

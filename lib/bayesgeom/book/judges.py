@@ -7,11 +7,13 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
+from scipy.optimize import lsq_linear
 
 from bayesgeom.errors import InvalidData
 
 _RIGHT = "Right."
-_CLOSE = 10  # an answer is close if it lacks no more than one digit
+_CLOSE = 100  # a close answer lacks no more than two digits
+_TYPED = 8  # decimal places; a number that has more was computed, and not rounded
 _NEGLIGIBLE = 0.01  # of a unit in the last decimal place
 
 
@@ -19,7 +21,7 @@ _NEGLIGIBLE = 0.01  # of a unit in the last decimal place
 class Judge:
     """The judge of a keyboard exercise, which tests a property of an answer and never holds it.
 
-    An answer that misses by less than ten times what is allowed is called close.
+    An answer is called close only if it is made of numbers, and the right ones would round to them.
 
     Parameters
     ----------
@@ -122,12 +124,15 @@ class Judge:
             # A wrong answer may overflow, and the verdict says all that needs saying.
             with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
                 miss = self._miss(answer)
+                is_close = 1 < miss <= _CLOSE and self._rounding_explains(answer, miss)
+        except InvalidData as error:
+            return f"Not yet: {error}. {self.hint}"
         except Exception as error:  # a student's function can fail in any way
             cause = f"{type(error).__name__}: {error}".rstrip(".")
             return f"Not yet: checking it raised {cause}. {self.hint}"
         if miss <= 1:
             return _RIGHT
-        if not miss <= _CLOSE:
+        if not is_close:
             return f"Not yet. {self.hint}"
         if self.decimals is None:
             return "Close, but not as accurate as the exercise asks. Keep more digits."
@@ -144,6 +149,29 @@ class Judge:
         if np.asarray(found).dtype == bool:
             raise TypeError("with within=, the test must give misfits, and not true or false")
         return float(np.abs(np.asarray(found, dtype=complex)).max() / self.within)
+
+    def _rounding_explains(self, answer: Any, miss: float) -> bool:
+        """Whether some right answer would be rounded to this one."""
+        numbers = _numbers(answer, None)
+        if numbers is None:
+            return False
+        slack = _lost_in_rounding(numbers)
+        if not 0 < slack < np.abs(numbers).max() / 10:  # a guess such as 1 is no rounding
+            return False
+        if self.decimals is not None:
+            return miss * 10.0**-self.decimals <= slack + 10.0**-self.decimals / 10
+
+        def misfits(nudge: Any) -> Any:
+            moved = np.reshape(numbers + slack * nudge.reshape(numbers.shape), np.shape(answer))
+            return np.asarray(self.test(moved[()]), dtype=float).ravel()
+
+        # The misfits are nearly linear over so short a way, so the best nudge is found at once.
+        here = misfits(np.zeros(numbers.size))
+        slopes = np.column_stack([misfits(nudge) - here for nudge in np.eye(numbers.size)])
+        if not np.isfinite(slopes).all():
+            return False
+        best = lsq_linear(slopes / self.within, -here / self.within, bounds=(-1, 1)).x
+        return bool(np.abs(misfits(best)).max() <= self.within)
 
 
 def self_check(answer: Any, test: Callable[[Any], object], hint: str) -> None:
@@ -171,15 +199,23 @@ def self_check(answer: Any, test: Callable[[Any], object], hint: str) -> None:
     Judge(test, hint)(answer)
 
 
-def _numbers(answer: Any, shape: tuple[int, ...]) -> Any:
-    """The answer as finite real numbers of this shape, or None. A column will do for a list."""
+def _numbers(answer: Any, shape: tuple[int, ...] | None) -> Any:
+    """The answer as finite real numbers of a given shape, or None. A column will do for a list."""
     try:
         numbers = np.array(answer, dtype=complex).squeeze()
     except (TypeError, ValueError, OverflowError):
         return None
-    if numbers.shape != shape or numbers.imag.any() or not np.isfinite(numbers).all():
+    if shape not in (None, numbers.shape) or numbers.imag.any() or not np.isfinite(numbers).all():
         return None
     return numbers.real[()]
+
+
+def _lost_in_rounding(numbers: Any) -> float:
+    """Half a unit in the last decimal place that was typed, or 0 if the numbers were computed."""
+    for places in range(_TYPED + 1):
+        if np.allclose(numbers, np.round(numbers, places), rtol=1e-14, atol=0):
+            return 10.0**-places / 2
+    return 0
 
 
 def _described(shape: tuple[int, ...]) -> str:

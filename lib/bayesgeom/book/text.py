@@ -1,4 +1,4 @@
-"""Tables, expected refusals, and the check of a bound on an error."""
+"""Tables, expected refusals, the check of a bound on an error, and reasons not to check."""
 
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
@@ -138,3 +138,35 @@ def bound(
     if np.abs(errors).max() < ROUNDING:
         return check.numerical(claim, errors, 0, within=ROUNDING, on=f"{on}, where it is zero")
     return check.slope(claim, sizes, errors, order, within=within, on=on)
+
+
+def outside(condition: Any, reason: str) -> Markdown | None:
+    """A note that the reader's inputs have left the range in which a claim is made.
+
+    Put it before a check, as ``book.outside(...) or check.numerical(...)``, and the check runs only
+    if there is no note. The condition must not depend on whether the check would pass.
+
+    Parameters
+    ----------
+    condition : bool
+        True if a hypothesis fails, or an expansion is not accurate for these inputs.
+    reason : str
+        Sentences of plain text, which say what has happened and what to try.
+
+    Returns
+    -------
+    Markdown or None
+        The note, which a notebook displays, or None if the condition is false.
+
+    Examples
+    --------
+    >>> from bayesgeom import book, check
+    >>> def checked(x):
+    ...     note = book.outside(x > 0.1, "The expansion needs a small x. Try one below 0.1.")
+    ...     return note or check.numerical("e", 1 / (1 - x), 1 + x, within=2 * x**2, on="a series")
+    >>> checked(0.01)
+    e   [numerically, within 0.0002: a series]
+    >>> print(checked(1).data)
+    **Not checked.** The expansion needs a small x. Try one below 0.1.
+    """
+    return Markdown(f"**Not checked.** {escape(reason)}") if condition else None
