@@ -25,6 +25,9 @@ def parse_rst(directive: SphinxDirective, lines: list[str]) -> list[nodes.Elemen
     holder = nodes.container()
     block = StringList(["```{eval-rst}", *lines, "```"])
     directive.state.nested_parse(block, directive.content_offset, holder)
+    # MyST parsed them in a document of their own, and Sphinx would save all that it refers to.
+    for node in holder.findall():
+        node.document = directive.state.document
     return holder.children
 
 
