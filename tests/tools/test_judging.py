@@ -2,7 +2,7 @@
 
 import pytest
 
-from book_extension.judging import without_judging
+from publishing.judging import without_judging
 
 
 @pytest.mark.parametrize(
