@@ -15,6 +15,7 @@ NOTEBOOKS = "notebooks"
 WHEEL = f"bayesgeom-{version('bayesgeom')}-py3-none-any.whl"
 PDF = f"{NAME}.pdf"
 FIGURES = "figures"
+HANDOUTS = "handouts"
 
 # Colab opens only what lies in a GitHub repository. The workflow pushes the notebooks here.
 COLAB_BRANCH = "colab-notebooks"
@@ -28,6 +29,7 @@ class Edition:
     with_downloads: bool = True
     with_pdf: bool = False
     with_figures: bool = False
+    with_handouts: bool = False  # the slides and the problem sheets
 
     @classmethod
     def from_environment(cls) -> "Edition":
@@ -41,6 +43,10 @@ class Edition:
     @property
     def archive(self) -> str:
         return f"{NAME}-{'student-' if self.student else ''}notebooks.zip"
+
+    @property
+    def handouts_archive(self) -> str:
+        return f"{NAME}-{'student-' if self.student else ''}handouts.zip"
 
     @property
     def colab(self) -> str:
@@ -59,6 +65,7 @@ class Edition:
             "wheel": f"{NOTEBOOKS}/{WHEEL}",
             "pdf": PDF if self.with_pdf else "",
             "figures": f"{FIGURES}/index.html" if self.with_figures else "",
+            "handouts": f"{HANDOUTS}/{self.handouts_archive}" if self.with_handouts else "",
             "repository": self.repository,
             "colab": self.colab and f"{self.colab}00-tour.ipynb",
         }
@@ -69,9 +76,15 @@ class Edition:
         facts = {**self.links, "student": self.student}
         return {name for name, present in facts.items() if present}
 
+    def link(self, name: str) -> str:
+        """One of `links`, or a single handout, as in `handouts/primer.pdf`."""
+        if name.startswith(f"{HANDOUTS}/"):
+            return name if self.with_handouts else ""
+        return self.links[name]
+
     def public_link(self, name: str) -> str:
         """Where a `site:` link leads from outside the site; empty if that is not known."""
-        link = self.links[name]
+        link = self.link(name)
         return link if urlsplit(link).scheme else link and self.site and self.site + link
 
 
