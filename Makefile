@@ -5,16 +5,18 @@ CONDA := $(shell command -v micromamba || command -v conda)
 BIN := .venv/bin
 # Each core has a worker, so threads within a worker would only compete.
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest -n $(WORKERS)
-EDITIONS := book pdf site notebooks lab course
+EDITIONS := book pdf sheets site notebooks lab course
+
+READER_TESTS := tests/reader/test_inputs.py tests/reader/test_answers.py
 
 # The notebook that CHAPTER names, in full or by its number.
 NOTEBOOK := $(firstword $(wildcard chapters/$(CHAPTER).ipynb chapters/$(CHAPTER)-*.ipynb))
 STEM := $(basename $(notdir $(NOTEBOOK)))
 NAME_A_CHAPTER = $(if $(NOTEBOOK),,$(error Name a notebook of chapters/, as in: make $@ CHAPTER=14))
 
-.PHONY: $(EDITIONS) preview environment samplers store bench clean
-.PHONY: lint check test test-chapter test-editions test-samplers
-.PHONY: test-pages test-search test-lookup test-entries test-notebooks test-pdf test-course test-install
+.PHONY: $(EDITIONS) preview slides environment samplers store bench clean
+.PHONY: lint check test test-chapter test-inputs test-each-input test-editions test-samplers
+.PHONY: test-pages test-search test-lookup test-entries test-notebooks test-pdf test-handouts test-course test-install
 
 # `python tools/publish.py --help` says what each makes.
 $(EDITIONS): environment
@@ -26,6 +28,10 @@ environment:
 preview: environment
 	$(if $(CHAPTER),,$(error Name the page, as in: make preview CHAPTER=14))
 	$(BIN)/python tools/publish.py preview $(CHAPTER)
+
+slides: environment
+	$(NAME_A_CHAPTER)
+	$(BIN)/python tools/publish.py slides $(STEM)
 
 store: environment
 	$(NAME_A_CHAPTER)
@@ -44,17 +50,23 @@ test-chapter: environment
 	$(NAME_A_CHAPTER)
 	$(BIN)/ruff check $(NOTEBOOK)
 	$(BIN)/ruff format --check $(NOTEBOOK)
-	$(PYTEST) -q --dist loadscope $(NOTEBOOK) tests/book \
-		-k ".ipynb or [$(STEM)] or [$(firstword $(subst -, ,$(STEM)))]"
+	$(PYTEST) -q --dist loadscope $(NOTEBOOK) tests/book $(READER_TESTS) \
+		-k ".ipynb or [$(STEM)] or [$(STEM)-"
 
 test: lint
 	$(PYTEST) --dist loadscope
+
+test-inputs: environment
+	$(PYTEST) --dist worksteal $(READER_TESTS)
+
+test-each-input: environment
+	$(PYTEST) --dist worksteal tests/reader/test_each_input.py
 
 # A file's tests share a build or a browser, so each file stays with one worker.
 test-editions: site
 	$(PYTEST) --dist loadscope tests/editions/test_*.py
 
-test-search test-lookup test-entries test-notebooks test-pdf test-install: test-%: site
+test-search test-lookup test-entries test-notebooks test-pdf test-handouts test-install: test-%: site
 	$(PYTEST) tests/editions/test_$*.py
 
 PAGE_TESTS := pages opening formulas previews navigation folds figures atlas search lookup entries

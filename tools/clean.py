@@ -5,7 +5,15 @@ from pathlib import Path
 
 from publishing.delivery import RECORD, deliver
 
-BY_PRODUCTS = ".doctrees", "jupyter_execute", "latex", "preview", "projector"
+BY_PRODUCTS = (
+    ".doctrees",
+    "catalogue",
+    "handouts",
+    "jupyter_execute",
+    "latex",
+    "preview",
+    "projector",
+)
 
 
 def clean(build: Path) -> None:

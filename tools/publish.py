@@ -7,9 +7,11 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 
-from publishing import folders, projector
-from publishing.building import build, build_pdf
+from publishing import folders, handouts, projector
+from publishing.building import build, build_pdf, read_catalogue
 from publishing.edition import NOTEBOOKS, ROOT, Edition
+from publishing.slides import BadOutline, deck, outlined_pages
+from publishing.typesetting import WORKSHOP, DoesNotFit, typeset
 
 
 def book() -> None:
@@ -27,14 +29,38 @@ def preview(page: str) -> None:
     print(f"The page is {folder / 'chapters' / sources[0].stem}.html")
 
 
+def slides(pages: list[str]) -> None:
+    """some decks, in _build/handouts; name them as 14, or as primer"""
+    names = {
+        page.partition("-")[0] if page[0].isdigit() else page: page for page in outlined_pages()
+    }
+    chosen = [names.get(page, page) for page in pages]
+    if missing := set(chosen) - set(outlined_pages()):
+        sys.exit(f"chapters/outlines has nothing for {', '.join(sorted(missing))}")
+    catalogue = read_catalogue()
+    decks = [deck(page, catalogue) for page in chosen]
+    handouts.typeset_all(decks)
+    for document in decks:
+        print(f"The deck is {typeset(document)}")
+
+
+def sheets() -> None:
+    """the problem sheets and their solutions, in _build/handouts"""
+    folders_of_sheets = handouts.sheets(read_catalogue(), Edition()).values()
+    handouts.typeset_all([sheet for folder in folders_of_sheets for sheet in folder])
+    print(f"The sheets are in {WORKSHOP}")
+
+
 def pdf() -> None:
     """the PDF, in _build/latex"""
     print(f"The PDF is {build_pdf(Edition.from_environment())}")
 
 
 def site() -> None:
-    """the website as it is published, with the PDF and the figures for a projector"""
-    edition = replace(Edition.from_environment(), with_pdf=True, with_figures=True)
+    """the website as it is published, with the PDF, the slides, the sheets and the figures"""
+    edition = replace(
+        Edition.from_environment(), with_pdf=True, with_figures=True, with_handouts=True
+    )
     with ThreadPoolExecutor() as background:  # the kernels and LaTeX are processes of their own
         drawing = background.submit(_draw_figures)
         build_pdf(edition)
@@ -60,7 +86,7 @@ def lab() -> None:
 
 
 def course() -> None:
-    """the student edition and the figures for a projector, in course/"""
+    """the student edition, with its slides, sheets and figures, in course/"""
     _draw_figures()
     folders.write_course(ROOT / "course")
 
@@ -72,10 +98,16 @@ def _draw_figures() -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     commands = parser.add_subparsers(required=True)
-    for command in (book, pdf, site, notebooks, lab, course):
+    for command in (book, pdf, sheets, site, notebooks, lab, course):
         commands.add_parser(command.__name__, help=command.__doc__).set_defaults(run=command)
     one_page = commands.add_parser("preview", help=preview.__doc__)
     one_page.add_argument("page")
     one_page.set_defaults(run=preview)
+    some_decks = commands.add_parser("slides", help=slides.__doc__)
+    some_decks.add_argument("pages", nargs="+")
+    some_decks.set_defaults(run=slides)
     arguments = vars(parser.parse_args())
-    arguments.pop("run")(**arguments)
+    try:
+        arguments.pop("run")(**arguments)
+    except (BadOutline, DoesNotFit) as fault:
+        sys.exit(str(fault))

@@ -9,6 +9,7 @@ from book_extension import (
     downloads,
     figure_index,
     formulas,
+    handouts,
     links,
     numbering,
     paper,
@@ -33,6 +34,6 @@ def setup(app: Sphinx) -> dict[str, bool]:
     app.connect("config-inited", announce_edition)
     # Handlers of one event run in this order.
     pages = (bibliography, numbering, statements, places, search, screen, links, paper, term_index)
-    for module in (*pages, formulas, previews, assets, figure_index, downloads):
+    for module in (*pages, formulas, previews, assets, figure_index, handouts, downloads):
         module.connect(app)
     return {"parallel_read_safe": False}

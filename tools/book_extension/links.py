@@ -39,10 +39,10 @@ def resolve_links(app: Sphinx, tree: nodes.document, document: str) -> None:
         scheme, _, name = link.get("refuri", "").partition(":")
         if scheme != "site":
             continue
-        if name not in edition.links:
+        if name.partition("/")[0] not in edition.links:
             logger.warning("the site has no %r to link to", name, location=link)
-        elif on_screen and edition.links[name]:
-            link["refuri"] = within_site(edition.links[name], document)
+        elif on_screen and edition.link(name):
+            link["refuri"] = within_site(edition.link(name), document)
         elif address := edition.public_link(name):
             link["refuri"] = address
         else:

@@ -1,5 +1,6 @@
 """One numbering for every edition, and the catalogue that tells the others of it."""
 
+import pickle
 from pathlib import Path
 
 from docutils import nodes
@@ -8,7 +9,7 @@ from sphinx.environment import BuildEnvironment
 from sphinx.errors import ExtensionError
 
 from book_extension.bibliography import sources
-from publishing.catalogue import Catalogue, Heading, Page, Target
+from publishing.catalogue import CATALOGUE, Catalogue, Heading, Page, Target
 
 
 def stem(document: str) -> str:
@@ -68,5 +69,12 @@ def _targets(env: BuildEnvironment) -> dict[str, Target]:
     return targets
 
 
+def leave_catalogue(app: Sphinx, error: Exception | None) -> None:
+    """For `building.read_catalogue`, which builds nothing else."""
+    if not error and app.builder.name == "dummy":
+        Path(app.outdir, CATALOGUE).write_bytes(pickle.dumps(catalogue(app.env)))
+
+
 def connect(app: Sphinx) -> None:
+    app.connect("build-finished", leave_catalogue)
     app.connect("env-get-updated", renumber, priority=900)

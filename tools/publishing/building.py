@@ -1,12 +1,15 @@
 """Run Jupyter Book, for the site or for the PDF."""
 
+import pickle
 import shutil
 import subprocess
 import sys
 from pathlib import Path
+from typing import Any
 
 from jupyter_book.sphinx import build_sphinx
 
+from publishing.catalogue import CATALOGUE, Catalogue
 from publishing.edition import BUILD, NAME, PDF, ROOT, Edition
 from publishing.overruns import overruns
 
@@ -20,6 +23,23 @@ def build(
     """
     output = source / BUILD.name / ("preview" if only else builder)
     print(f"Building {edition.title} ({builder})", flush=True)
+    pages = [str(only)] if only else []
+    _run_sphinx(
+        edition, builder, source, output, freshenv=True, force_all=not only, filenames=pages
+    )
+    return output
+
+
+def read_catalogue() -> Catalogue:
+    """The book's numbers, without writing its pages. Only those that have changed are read."""
+    folder = BUILD / "catalogue"
+    only = [str(ROOT / "chapters" / "index.md")]
+    options = {"doctreedir": folder / "read", "freshenv": False, "filenames": only}
+    _run_sphinx(Edition(with_downloads=False), "dummy", ROOT, folder, **options)
+    return pickle.loads((folder / CATALOGUE).read_bytes())
+
+
+def _run_sphinx(edition: Edition, builder: str, source: Path, output: Path, **options: Any) -> None:
     failure = build_sphinx(
         source,
         output,
@@ -32,16 +52,13 @@ def build(
             "nitpicky": True,
         },
         builder=builder,
-        freshenv=True,
-        force_all=not only,
-        filenames=[str(only)] if only else [],
         quiet=True,
         warningiserror=True,
         keep_going=True,
+        **options,
     )
     if failure:
         sys.exit("The build failed, for the reasons above.")
-    return output
 
 
 def copy_sources(folder: Path) -> Path:

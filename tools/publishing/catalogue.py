@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+CATALOGUE = "catalogue.pickle"
+
 
 class Heading(NamedTuple):
     number: str  # empty on a page that is not a numbered chapter

@@ -9,7 +9,7 @@ import nbformat
 from publishing.building import build, copy_sources
 from publishing.cells import read_page, without_solutions
 from publishing.delivery import deliver, files_in
-from publishing.edition import FIGURES, NOTEBOOKS, Edition
+from publishing.edition import NOTEBOOKS, Edition
 
 
 def unpack(archive: Path, folder: Path) -> None:
@@ -20,7 +20,7 @@ def unpack(archive: Path, folder: Path) -> None:
 
 def write_course(folder: Path) -> None:
     """The student edition knows no address, so nothing in it can lead to the solutions."""
-    edition = Edition(student=True, with_figures=True)
+    edition = Edition(student=True, with_figures=True, with_handouts=True)
     # Built from stripped copies alone, so that no page or search index can hold a solution.
     with TemporaryDirectory() as temporary:
         source = copy_sources(Path(temporary))
@@ -29,7 +29,7 @@ def write_course(folder: Path) -> None:
         site = build(edition, source=source)
         _report(deliver(files_in(site), folder / "site"), folder / "site")
         unpack(site / edition.archive, folder / NOTEBOOKS)
-    print(f"The course is in {folder}. Its figures are listed in site/{FIGURES}/index.html.")
+    print(f"The course is in {folder}. Start at site/chapters/teaching.html.")
 
 
 def _report(kept: list[str], folder: Path) -> None:
