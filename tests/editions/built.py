@@ -5,14 +5,17 @@ import re
 from contextlib import contextmanager
 from functools import cache, partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from io import BytesIO
 from pathlib import Path
 from threading import Thread
+from unicodedata import normalize
 from urllib.parse import unquote, urlsplit
 from zipfile import ZipFile
 
 import nbformat
 import yaml
 from bs4 import BeautifulSoup
+from pypdf import PdfReader
 
 from publishing.edition import BUILD, ROOT
 
@@ -91,6 +94,11 @@ def notebooks_in(archive):
     with ZipFile(archive) as zipped:
         names = (name for name in zipped.namelist() if name.endswith(".ipynb"))
         return {Path(name).stem: nbformat.reads(zipped.read(name).decode(), 4) for name in names}
+
+
+def pages_of(pdf):
+    """The text of each page of a PDF, which is given as its bytes."""
+    return [normalize("NFKC", page.extract_text()) for page in PdfReader(BytesIO(pdf)).pages]
 
 
 def search_index(site):

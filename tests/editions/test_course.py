@@ -3,13 +3,24 @@
 import re
 from functools import cache
 from urllib.parse import urljoin
+from zipfile import ZipFile
 
 import nbformat
 import pytest
 
-from built import PAGES, SITE, article, html, is_broken, notebooks_in, search_index, text_of
+from built import (
+    PAGES,
+    SITE,
+    article,
+    html,
+    is_broken,
+    notebooks_in,
+    pages_of,
+    search_index,
+    text_of,
+)
 from publishing.cells import tagged
-from publishing.edition import ROOT, WHEEL, Edition
+from publishing.edition import HANDOUTS, ROOT, WHEEL, Edition
 from publishing.folders import unpack, write_course
 from publishing.reference import is_reference
 
@@ -65,13 +76,36 @@ def leaked(text):
 def test_no_file_holds_a_phrase_of_a_solution(course):
     assert leaked((ROOT / "chapters" / "18-volumes.ipynb").read_text(encoding="utf-8"))
     files = [p for p in course.rglob("*") if p.suffix in {".ipynb", ".html", ".md", ".txt"}]
-    (archive,) = course.rglob("*.zip")
+    (archive,) = course.rglob("*notebooks.zip")
     text = " ".join(path.read_text(encoding="utf-8") for path in files)
     text += " ".join(map(text_of, notebooks_in(archive).values()))
     text += " ".join(map(text_of, notebooks_in(SITE / STUDENT.archive).values()))
     assert not leaked(re.sub(r"\\n|<[^>]*>|[A-Za-z0-9+/]{200,}", " ", text))
     assert "Solution to" not in text
     assert "with-solutions" not in text
+
+
+def handouts_in(site):
+    """The text of every slide and sheet, and of every source, wherever a site offers it."""
+    files = {path.name: path.read_bytes() for path in site.rglob("*.pdf")}
+    for path in (site / HANDOUTS).glob("*.zip"):
+        with ZipFile(path) as archive:
+            files |= {f"{path.name}/{name}": archive.read(name) for name in archive.namelist()}
+    pdfs = {content for name, content in files.items() if name.endswith(".pdf")}
+    sources = {content.decode() for name, content in files.items() if name.endswith(".tex")}
+    return files, " ".join([*sources, *(page for pdf in pdfs for page in pages_of(pdf))])
+
+
+def test_the_handouts_have_the_problems_and_no_solution(course):
+    files, text = handouts_in(course / "site")
+    assert not leaked(text)
+    assert "Solution." not in text
+    assert not [name for name in files if "solution" in name]
+    published = {path.name for path in (SITE / HANDOUTS).glob("*.pdf")}
+    solutions = {name for name in published if "solutions" in name}
+    assert {name for name in files if "/" not in name} == published - solutions
+    for name in solutions:  # so the search for phrases would have found any of them
+        assert leaked(" ".join(pages_of((SITE / HANDOUTS / name).read_bytes()))), name
 
 
 def test_the_search_index_has_no_word_that_only_a_solution_uses(course):
@@ -104,7 +138,8 @@ def test_the_edition_is_complete_in_itself_and_says_what_it_is(course):
         assert not [link for link in links if "://" not in link and is_broken(link, site)]
         assert "repository" not in article(page, site).text
     assert article("running", site).find("a", href=f"../{STUDENT.archive}")
-    assert article("teaching", site).find("a", href="../figures/index.html")
+    for file in ("figures/index.html", STUDENT.archive, f"{HANDOUTS}/{STUDENT.handouts_archive}"):
+        assert article("teaching", site).find("a", href=f"../{file}")
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if not is_reference(page)])

@@ -95,7 +95,7 @@ def test_the_front_page_leads_through_the_tour_and_the_primers_to_chapter_one(vi
 
 def test_each_week_leads_to_its_reading_its_exercises_and_its_figures():
     weeks = article("teaching").select("section[id$=-weeks] tbody tr")
-    assert len(weeks) == 14 + 8
+    assert len(weeks) == 14 + 9  # the second course has two ways through, each of eight
     for week in weeks:
         _, reading, exercises, figures = (
             [link["href"] for link in cell.select("a")] for cell in week.select("td")

@@ -13,6 +13,7 @@ from nbformat import NotebookNode
 from publishing.cells import GRADE, Frame, figure_of, read_page, shown, slider_frames, tagged
 
 _DISPLAY = re.compile(r"^\$\$\n(?:(?!\$\$).)*^\$\$ \((?P<label>[\w-]+)\)$", re.M | re.S)
+_PUNCTUATION = re.compile(r"(?<!\\right) ?(?<!\\)[.,;](?=\s*(?:\\end\{\w+\}\s*)?\$\$ \()")
 _DIRECTIVE = re.compile(
     r"^(?P<fence>:{3,})\{(?P<kind>[\w:]+)\} ?(?P<name>[^\n]*)\n"
     r"(?P<options>(?::\w+:[^\n]*\n)+)(?P<body>.*?)^(?P=fence)$",
@@ -67,7 +68,9 @@ class Excerpts:
 
     @cached_property
     def displays(self) -> dict[str, str]:
-        return {display["label"]: display[0] for display in _DISPLAY.finditer(self._text)}
+        """Without the stop or comma that belongs to the sentence round each."""
+        found = _DISPLAY.finditer(self._text)
+        return {display["label"]: _PUNCTUATION.sub("", display[0]) for display in found}
 
     @cached_property
     def statements(self) -> dict[str, Statement]:

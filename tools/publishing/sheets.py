@@ -64,14 +64,13 @@ class Sheets:
         return self._document(week, "problems", [*parts, *self._recalled(texts)])
 
     def solutions(self, week: Week) -> Document:
-        parts, texts = [], []
+        parts = []
         for label in week.exercises:
             exercise = self._exercise(label)
             worked = (x for cell in exercise.solution for x in self._worked(cell, exercise) if x)
             solution = "\n\n".join(worked)
             parts += [self._problem(label), f"\\begin{{solution}}\n{solution}\n\\end{{solution}}"]
-            texts += [exercise.text, *(cell.source for cell in exercise.solution)]
-        return self._document(week, "solutions", [*parts, *self._recalled(texts)])
+        return self._document(week, "solutions", parts)
 
     def _document(self, week: Week, kind: str, parts: list[str]) -> Document:
         reading = re.sub(r"\[(\d+)\]\(", r"[chapter \1](", week.reading)
@@ -86,7 +85,7 @@ class Sheets:
         if exercise.blank:
             if given := without_judging(exercise.blank, {judge_of(exercise.blank)}, blanks=True):
                 parts.append(latex.listing(given.strip("\n")))
-            where = f"Work in the notebook `{target.page}`, which checks your answer."
+            where = f"The notebook `{target.page}` has a cell for the answer, and checks it."
             parts.append(f"\\remark{{{self._tex(where)}}}")
         heading = f"{{{target}. {self._tex(exercise.name)}}}{{{exercise.kind} {exercise.stars}}}"
         return "\n".join([f"\\begin{{exercise}}{heading}", "\n\n".join(parts), r"\end{exercise}"])

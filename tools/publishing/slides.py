@@ -31,7 +31,7 @@ Piece = TypeVar("Piece")
 
 
 class BadOutline(ValueError):
-    pass
+    """An outline asks for what the book lacks, or is not in the form that a deck needs."""
 
 
 def outlined_pages() -> list[str]:

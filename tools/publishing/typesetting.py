@@ -34,7 +34,7 @@ class Document(NamedTuple):
 
 
 class DoesNotFit(Exception):
-    pass
+    """LaTeX failed, or something overran its slide or its margin."""
 
 
 def typeset(document: Document, workshop: Path = WORKSHOP) -> Path:
