@@ -1,6 +1,7 @@
 """The folders that a reader or a lecturer works in."""
 
 from pathlib import Path
+from shutil import which
 from tempfile import TemporaryDirectory
 from zipfile import ZipFile
 
@@ -20,7 +21,7 @@ def unpack(archive: Path, folder: Path) -> None:
 
 def write_course(folder: Path) -> None:
     """The student edition knows no address, so nothing in it can lead to the solutions."""
-    edition = Edition(student=True, with_figures=True, with_handouts=True)
+    edition = Edition(student=True, with_figures=True, with_handouts=bool(which("pdflatex")))
     # Built from stripped copies alone, so that no page or search index can hold a solution.
     with TemporaryDirectory() as temporary:
         source = copy_sources(Path(temporary))
@@ -30,6 +31,8 @@ def write_course(folder: Path) -> None:
         _report(deliver(files_in(site), folder / "site"), folder / "site")
         unpack(site / edition.archive, folder / NOTEBOOKS)
     print(f"The course is in {folder}. Start at site/chapters/teaching.html.")
+    if not edition.with_handouts:
+        print("It has no slides or problem sheets, since they need pdfLaTeX.")
 
 
 def _report(kept: list[str], folder: Path) -> None:
