@@ -12,7 +12,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import sympy as sp
-from sympy.printing.latex import greek_letters_set
+
+_GREEK_NAMES = """
+    alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi omicron pi rho sigma
+    tau upsilon phi chi psi omega
+"""
+GREEK_LETTERS = dict(zip(_GREEK_NAMES.split(), "αβγδεζηθικλμνξοπρστυφχψω", strict=True))
 
 _MOST_PLACES = 12  # a number that needs more is written with an exponent
 _FLOAT_DIGITS = 16  # after the point, in a number with an exponent
@@ -21,7 +26,7 @@ _TALL = re.compile(
     r"\\(begin|frac|q?quad|left|right|int|sum)(?![a-z])|[_^]$"
 )  # or a script's words
 _ACCENTS = {"hat", "bar", "tilde", "check", "dot", "vec", "ell", "prime", "text", "rm"}
-_GREEK = greek_letters_set | {letter.capitalize() for letter in greek_letters_set}
+_GREEK = {*GREEK_LETTERS, *map(str.capitalize, GREEK_LETTERS)}
 _LETTER = rf"(?:[^\W\d_]|(?:var)?(?:{'|'.join(sorted(_GREEK))}))"
 _INDEX = rf"(?:\d+|{_LETTER}\d*)"
 # A letter with an accent and indices, as SymPy spells it: mu1, sigma_x, thetahat, u^1, p^*, x'.
@@ -144,7 +149,7 @@ def _name(u: sp.Symbol) -> str:
     if not u.is_Symbol:  # a formula in the parameters; a bar would end the table's cell
         return f"${tex(u)}$".replace("|", r"\vert ")
     stem = u.name.rstrip("0123456789_")
-    letter = (len(stem) == 1 or stem in greek_letters_set) and _is_mathematics(u.name)
+    letter = (len(stem) == 1 or stem in GREEK_LETTERS) and _is_mathematics(u.name)
     return escape(u.name) if re.fullmatch(r"[\w ]+", u.name) and not letter else f"${tex(u)}$"
 
 
