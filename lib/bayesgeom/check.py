@@ -1,8 +1,9 @@
 """Verified formulas.
 
 Each function takes a claim in TeX and the two sides of it, computed by independent routes. It
-raises `CheckFailed`, showing the residual, or returns an object that displays the claim and how
-it was checked. A claim that ends in ``=`` is completed with the second side.
+raises `CheckFailed`, with the claim in plain text and the residual, or returns an object that
+displays the claim and how it was checked. A claim that ends in ``=`` is completed with the
+second side.
 """
 
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ import numpy as np
 from bayesgeom._engine.algebra.comparison import (
     as_fraction,
     entries_of,
+    failure,
     paired_sides,
     real_numbers,
     require_exact,
@@ -21,7 +23,6 @@ from bayesgeom._engine.algebra.comparison import (
     require_tolerance,
 )
 from bayesgeom._engine.io.display import as_sentence, captioned, escape, tex
-from bayesgeom.errors import CheckFailed
 
 __all__ = ["Verified", "exact", "general", "nonzero", "numerical", "positive", "slope"]
 
@@ -132,7 +133,7 @@ def exact(claim: str, computed: Any, claimed: Any, *, on: str) -> Verified:
     R = -1   [exactly, on an example: the normal family]
     >>> check.exact("R =", curvature, 1, on="the normal family")
     Traceback (most recent call last):
-    bayesgeom.errors.CheckFailed: R =: the residual is -2, not 0
+    bayesgeom.errors.CheckFailed: R = …: the residual is -2, not 0
     """
     require_identical(claim, computed, claimed)
     return Verified(_completed(claim, claimed), f"exactly, on an example: {on}")
@@ -181,8 +182,8 @@ def numerical(claim: str, computed: Any, claimed: Any, *, within: float, on: str
         for a, b in zip(left.flat, right.flat, strict=True)
     )
     if not residual <= within:
-        raise CheckFailed(
-            f"{claim}: the sides differ by {float(residual):.3g}, more than {_shown(within)}"
+        raise failure(
+            claim, f"the sides differ by {float(residual):.3g}, more than {_shown(within)}"
         )
     return Verified(_completed(claim, claimed), f"numerically, within {_shown(within)}: {on}")
 
@@ -241,18 +242,16 @@ def slope(
         for side in paired_sides(claim, sizes, errors)
     )
     if len(n) < 4 or np.ndim(errors) != 1 or not size.all():
-        raise CheckFailed(f"{claim}: a slope needs a list of four finite errors that are not zero")
+        raise failure(claim, "a slope needs a list of four finite errors that are not zero")
     if n.min() <= 0 or len(set(np.sign(np.diff(n))) - {0}) != 1 or not np.diff(n).all():
-        raise CheckFailed(f"{claim}: the sizes must be positive, and must rise or fall throughout")
+        raise failure(claim, "the sizes must be positive, and must rise or fall throughout")
     fitted = np.polyfit(np.log(n), np.log(np.abs(size)), 1)[0]
     if not abs(fitted - predicted) <= within:
-        raise CheckFailed(f"{claim}: the fitted slope is {fitted:.3f}, not {predicted:g}")
+        raise failure(claim, f"the fitted slope is {fitted:.3f}, not {predicted:g}")
     # Points that are nowhere near a line have a fitted slope too.
     steps = np.diff(np.log(np.abs(size))) / np.diff(np.log(n))
     if np.abs(steps - predicted).max() > max(STRAY * within, LEAST_STRAY):
-        raise CheckFailed(
-            f"{claim}: the errors follow no power of N; the slopes are {steps.round(2)}"
-        )
+        raise failure(claim, f"the errors follow no power of N; the slopes are {steps.round(2)}")
     manner = (
         f"numerically, fitted slope {fitted:z.2f} against {predicted:g} ± {_shown(within)}: {on}"
     )
@@ -291,7 +290,7 @@ def nonzero(claim: str, value: Any, *, on: str) -> Verified:
     """
     require_exact(claim, *entries_of(claim, value).flat)
     if not any(real_numbers(claim, value)):
-        raise CheckFailed(f"{claim}: the value is zero")
+        raise failure(claim, "the value is zero")
     return Verified(_completed(claim, value), f"exactly not to vanish, on an example: {on}")
 
 
@@ -327,7 +326,7 @@ def positive(claim: str, values: Any, *, on: str) -> Verified:
     """
     least = min(real_numbers(claim, values))
     if not least > 0:
-        raise CheckFailed(f"{claim}: an entry is {float(least):.3g}, not positive")
+        raise failure(claim, f"an entry is {float(least):.3g}, not positive")
     return Verified(claim, f"numerically, as an inequality: {on}")
 
 

@@ -2,7 +2,8 @@
 
 A residual is tried as a quotient of polynomials, then multiplied out, and last simplified by SymPy.
 Each step can prove that it is zero and none that it is not, so a true identity may be refused,
-with its residual shown. Every refusal is a `CheckFailed` that begins with the `claim`.
+with its residual shown. Every refusal is a `CheckFailed` that begins with the `claim`, in plain
+text.
 """
 
 from fractions import Fraction
@@ -13,10 +14,17 @@ import numpy as np
 import sympy as sp
 from sympy.core.evalf import PrecisionExhausted
 
+from bayesgeom._engine.io.plain_text import plain_text
 from bayesgeom.errors import CheckFailed
 
 DIGITS = 40  # of an exact number that is compared numerically; far more than any float has
 MOST_CANCELLED = 1000  # digits; a sum that cancels more is taken for a zero in disguise
+
+
+def failure(claim: str, reason: str) -> CheckFailed:
+    """Return the error for a claim in TeX. A traceback shows only plain text."""
+    words = plain_text(str(claim))
+    return CheckFailed(f"{words} …: {reason}" if words.endswith("=") else f"{words}: {reason}")
 
 
 def require_identical(claim: str, computed: Any, claimed: Any) -> None:
@@ -30,7 +38,7 @@ def require_identical(claim: str, computed: Any, claimed: Any) -> None:
             residual = sp.simplify(residual)
             if residual != 0:
                 place = f" at entry {list(index)}" if index else ""
-                raise CheckFailed(f"{claim}: the residual{place} is {residual}, not 0")
+                raise failure(claim, f"the residual{place} is {residual}, not 0")
 
 
 def require_exact(claim: str, *entries: Any) -> sp.Tuple:
@@ -38,16 +46,16 @@ def require_exact(claim: str, *entries: Any) -> sp.Tuple:
     if not all(
         isinstance(entry, sp.Expr | Number) and not isinstance(entry, bool) for entry in entries
     ):
-        raise CheckFailed(f"{claim}: only numbers and SymPy expressions can be compared")
+        raise failure(claim, "only numbers and SymPy expressions can be compared")
     if (sides := sp.Tuple(*entries)).has(sp.Float) or any(isinstance(x, float) for x in entries):
-        raise CheckFailed(f"{claim}: a floating-point number is not exact; use check.numerical")
+        raise failure(claim, "a floating-point number is not exact; use check.numerical")
     return sides
 
 
 def require_tolerance(claim: str, within: Any) -> None:
     """Refuse a tolerance that is negative or is not a finite number."""
     if not as_fraction(claim, within) >= 0:
-        raise CheckFailed(f"{claim}: the tolerance must be a finite number from 0 up")
+        raise failure(claim, "the tolerance must be a finite number from 0 up")
 
 
 def as_fraction(claim: str, entry: Any) -> Fraction:
@@ -77,7 +85,7 @@ def entries_of(claim: str, side: Any) -> np.ndarray:
     """Return one side as an array of objects, refusing one that is empty."""
     entries = np.array(side.tolist() if hasattr(side, "tolist") else side, dtype=object)
     if entries.size == 0:
-        raise CheckFailed(f"{claim}: there is nothing to compare")
+        raise failure(claim, "there is nothing to compare")
     return entries
 
 
@@ -85,7 +93,7 @@ def paired_sides(claim: str, computed: Any, claimed: Any) -> tuple[np.ndarray, n
     """Return the two sides as arrays of one shape. A lone claimed value fills its array."""
     left, right = entries_of(claim, computed), entries_of(claim, claimed)
     if right.ndim and left.shape != right.shape:
-        raise CheckFailed(f"{claim}: the sides have shapes {left.shape} and {right.shape}")
+        raise failure(claim, f"the sides have shapes {left.shape} and {right.shape}")
     return left, np.broadcast_to(right, left.shape)
 
 
@@ -100,6 +108,6 @@ def real_numbers(claim: str, values: Any) -> list[sp.Expr]:
         except (sp.SympifyError, AttributeError):
             number = sp.nan
         if not (number.is_Number and number.is_finite):
-            raise CheckFailed(f"{claim}: {entry} is not a finite real number")
+            raise failure(claim, f"{entry} is not a finite real number")
         numbers.append(number)
     return numbers
