@@ -14,6 +14,7 @@ from string import Template
 from nbformat import NotebookNode
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
+from environment import OLDEST
 from publishing.catalogue import Catalogue
 from publishing.cells import (
     GRADE,
@@ -216,5 +217,11 @@ def _pointer_to_reference(edition: Edition) -> str:
 
 def _install_cell(edition: Edition) -> NotebookNode:
     template = Template(Path(__file__).with_name("install_cell.txt").read_text(encoding="utf-8"))
-    source = template.substitute(site=json.dumps(edition.site), wheel=WHEEL, folder=NOTEBOOKS)
+    source = template.substitute(
+        site=json.dumps(edition.site),
+        folder=NOTEBOOKS,
+        wheel=WHEEL,
+        python=OLDEST,
+        python_name=".".join(map(str, OLDEST)),
+    )
     return new_code_cell(source.rstrip(), id="install", metadata=_FOLDED)
