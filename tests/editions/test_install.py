@@ -125,8 +125,13 @@ def test_the_sites_own_instructions_run_the_tour_in_jupyterlab(browser, site, co
             wait_until(finished, 600)
             slider = page.locator(".bg-slider")
             page.locator(".jp-Cell", has=slider).evaluate("cell => cell.scrollIntoView()")
-            slider.locator("input").fill(slider.locator("input").get_attribute("max"))
-            expect(slider.locator("img").last).to_be_visible()
+            control, frames = slider.locator("input"), slider.locator("img")
+            # JupyterLab has shortcuts of its own on these keys.
+            keys = {"Home": 0, "ArrowRight": 1, "ArrowUp": 2, "ArrowLeft": 1, "ArrowDown": 0}
+            control.click()
+            for key, frame in (keys | {"End": -1}).items():
+                page.keyboard.press(key)
+                expect(frames.nth(frame)).to_be_visible()
         finally:
             page.close()
             lab.terminate()
