@@ -1,5 +1,7 @@
 PYTHON ?= python3
 REQUIREMENTS ?= requirements.txt
+SAMPLER_REQUIREMENTS ?= tests/samplers/requirements.txt
+CMDSTAN_PACKAGE ?= cmdstan=2.39.0
 WORKERS ?= auto
 CONDA := $(shell command -v micromamba || command -v conda)
 BIN := .venv/bin
@@ -80,11 +82,11 @@ test-samplers: samplers .cmdstan/bin/cmdstan
 	$(CONDA) run -p $(CURDIR)/.cmdstan .venv-samplers/bin/pytest -o addopts= --noconftest tests/samplers
 
 samplers:
-	@$(PYTHON) tools/environment.py tests/samplers/requirements.txt .venv-samplers
+	@$(PYTHON) tools/environment.py $(SAMPLER_REQUIREMENTS) .venv-samplers
 
 .cmdstan/bin/cmdstan:
 	$(if $(CONDA),,$(error CmdStan comes from conda-forge; install micromamba or conda))
-	$(CONDA) create -y -q -p $(CURDIR)/.cmdstan --override-channels -c conda-forge cmdstan=2.39.0
+	$(CONDA) create -y -q -p $(CURDIR)/.cmdstan --override-channels -c conda-forge $(CMDSTAN_PACKAGE)
 
 # make bench, or one group: make bench GROUP=update
 bench: samplers
