@@ -30,13 +30,14 @@ jobs:
         with:
           python-version: "3.11"
           cache: pip
+      # It fails if Pages is not enabled, so it comes before the long tests.
+      - id: pages
+        if: github.ref == 'refs/heads/main'
+        uses: actions/configure-pages@v6
       - name: Test every edition
         run: .ci/run
         env:
           CHROMIUM: google-chrome
-      - id: pages
-        if: github.ref == 'refs/heads/main'
-        uses: actions/configure-pages@v6
       - name: Build the site for its address
         if: github.ref == 'refs/heads/main'
         run: make site
@@ -46,6 +47,7 @@ jobs:
       - uses: actions/upload-pages-artifact@v5
         with:
           path: _build/html
+          retention-days: 7  # so that a failed deployment can be run again by itself
 
   deploy:
     if: github.ref == 'refs/heads/main'
