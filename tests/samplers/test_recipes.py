@@ -1,6 +1,7 @@
 """Run the page on samplers as it is printed, and compare each recipe with our posterior."""
 
 import re
+import warnings
 from contextlib import chdir
 from pathlib import Path
 
@@ -15,10 +16,11 @@ PAGE = Path(__file__).parents[2] / "chapters" / "samplers.md"
 def page(tmp_path_factory):
     printed = []
     names = {"print": printed.append, "printed": printed}
-    with chdir(tmp_path_factory.mktemp("recipes")):
+    with chdir(tmp_path_factory.mktemp("recipes")), warnings.catch_warnings(record=True) as warned:
+        warnings.simplefilter("default")
         for block in re.findall(r"```python\n(.*?)```", PAGE.read_text("utf-8"), re.DOTALL):
             exec(block, names)
-    return names
+    return names | {"warned": warned}
 
 
 def assert_agrees(chains, belief):
@@ -50,6 +52,10 @@ def test_nuts_with_no_formula_and_arviz(page):
     assert_agrees(page["by_nuts"].posterior["beta"].to_numpy(), belief)
     summary = az.summary(page["trace"], kind="stats", round_to=6)
     assert (np.abs(summary["mean"] - belief.mean) < 0.08 * summary["sd"]).all()
+
+
+def test_no_recipe_uses_what_a_sampler_is_about_to_drop(page):
+    assert [str(x.message) for x in page["warned"] if issubclass(x.category, FutureWarning)] == []
 
 
 def test_every_chain_is_diagnosed_and_meets_the_pages_thresholds(page):
