@@ -123,7 +123,7 @@ def test_a_notebook_runs_unanswered_alone_in_an_empty_folder(page):
 def test_the_first_cell_does_nothing_where_the_library_is_installed(tmp_path):
     notebook = deepcopy(notebooks_in(FULL)["00-tour"])
     del notebook.cells[1:]
-    assert "%pip install" in notebook.cells[0].source
+    assert "pip_install(" in notebook.cells[0].source
     execute(notebook, tmp_path)
     assert notebook.cells[0].outputs == []
 
