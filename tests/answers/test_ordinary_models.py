@@ -163,3 +163,10 @@ def test_a_geometric_law_in_its_log_odds():
     density = (sp.exp(m) / (1 + sp.exp(m))) ** x / (1 + sp.exp(m))
     model = bg.Model.from_density(density, {x: sp.Naturals0}, {m: REALS})
     assert_allclose(bg.mle(model, [0, 3, 1, 8]).value, np.log(3))
+
+
+def test_a_circle_of_distributions_whose_signs_bear_on_each_other():
+    p, q = sp.Rational(3, 10) + sp.cos(w) / 5, sp.Rational(2, 5) + sp.sin(w) / 5
+    circle = bg.Model.from_probabilities([p, q, 1 - p - q], {w: sp.Reals})
+    # At w = 0 the chances are 0.5, 0.4 and 0.1, and their slopes are 0, 0.2 and −0.2.
+    assert_allclose(circle.geometry_at([0]).metric, [[0.04 / 0.4 + 0.04 / 0.1]])

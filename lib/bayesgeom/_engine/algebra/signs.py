@@ -43,6 +43,7 @@ class Signs:
 
     def __call__(self, expression: sp.Expr) -> int:
         if expression not in self._known:
+            self._known[expression] = 0  # meanwhile, so that no proof rests on itself
             self._known[expression] = self._proved(expression)
         return self._known[expression]
 
