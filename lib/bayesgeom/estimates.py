@@ -264,7 +264,8 @@ class Estimate(Fit):
     value : ndarray
         Shape (d,), in the order of `parameters`.
     ties : ndarray
-        Shape (k, d): any other points that were found to do exactly as well.
+        Shape (k, d): any other points that were found to do as well, to within about 1e-7 in the
+        logarithm of what is maximised.
     on_boundary : bool
         Whether the estimate lies on the edge of the domain. It then has no standard error.
     local : bool
