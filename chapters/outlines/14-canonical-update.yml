@@ -1,5 +1,5 @@
 - title: Three flowers and a prior
-  show: [opening-1]
+  show: [{opening-1: [1]}, {opening-1: [2]}]
 - title: Bayes' theorem shrinks the ellipse
   show:
     - fig-14-irises
@@ -44,7 +44,7 @@
     - The irises need this correction, since the axes of their two ellipses do not line up. One repair is to call $B\tilde p$ the momentum.
 - title: A momentum that can be used again
   show:
-    - The second repair applies Noda's map where the prior is round.
+    - Or *whiten* first, so that Noda's map meets a round prior.
     - thm-canonical-update
 - title: One flow can make both steps
   show:
@@ -61,8 +61,10 @@
     - Choose coordinates $q = Fx$ in which the prior is round, and the data's precision is a diagonal matrix $D^2$.
     - eq-14-modes
     - Each entry $c_k$ of $D$ is the signal-to-noise ratio of a **mode**, which has gain $c_k^2/(1 + c_k^2)$ and an oscillator of its own.
-- title: The irises' modes turn, and a shadow shrinks
-  show: [{fig-14-flow: [1, 4, 7, 10, 13]}]
+- title: The irises' update, as one flow
+  show:
+    - {fig-14-flow: [1, 4, 7, 10, 13]}
+    - Below, each mode turns rigidly. Above, the shadow on the positions shrinks.
 - question: At time $\frac12$, has the flow absorbed half the data?
   show:
     - With $\Lambda_0 = G = 1$, half the data would leave variance $\frac23$.
@@ -73,6 +75,6 @@
     - eq-14-entropy
     - A symplectic map cannot change the total, so the momenta gain as much. Learning becomes irreversible only when we throw them away.
 - title: Summary
-  show: [summary-1, summary-2]
+  show: [summary-1]
 - title: Summary, continued
-  show: [summary-3]
+  show: [summary-2, summary-3]
