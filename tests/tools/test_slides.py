@@ -73,6 +73,7 @@ def tex_of(tmp_path):
     ("show", "wanted"),
     [
         ("eq-step", r"\begin{display}{3.7} \formula{a = b,} \formula{c = d} \end{display}"),
+        ("{opening-1: [1]}", r"\begin{words} We toss~it. \end{words}"),
         ("{opening-1: [2]}", r"\begin{words} It shows $p = 0.5$. \end{words}"),
         ("summary-2", r"\begin{words} Second point. \end{words}"),
         ("thm-fair", r"{Theorem 3.7 (Fairness)} Suppose this."),

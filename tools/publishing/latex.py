@@ -20,6 +20,9 @@ _SPELT_OUT = {
     "^": r"\textasciicircum{}",
 }
 _NUMBER = re.compile(r" \\tag\{([^}]*)\}$")
+_SHORT_ENDING = re.compile(
+    r" ((?:\$[^$ ]{1,12}\$|\w{1,3})[.,]?)$"
+)  # it must not have a line to itself
 _NESTING = re.compile(r"\\qquad|\\begin|\\end|\\left(?![a-z])|\\right(?![a-z])|\\.|[{}]")
 
 
@@ -51,7 +54,9 @@ def _inline(parent: SyntaxTreeNode) -> str:
 
 def _node(node: SyntaxTreeNode) -> str:
     match node.type:
-        case "paragraph" | "inline" | "link" | "th" | "td":  # paper cannot follow a link
+        case "paragraph":
+            return _SHORT_ENDING.sub(r"~\1", _inline(node))
+        case "inline" | "link" | "th" | "td":  # paper cannot follow a link
             return _inline(node)
         case "text":
             return escape(node.content)
