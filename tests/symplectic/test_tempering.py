@@ -7,6 +7,7 @@ import sympy as sp
 from scipy import integrate, special, stats
 
 import bayesgeom as bg
+from bayesgeom import book
 
 LINE = (-np.inf, np.inf)
 LEVELS = np.array([1e-30, 1e-6, 0.1, 0.5, 0.9, 1 - 1e-4])
@@ -203,3 +204,20 @@ def test_refusals(arguments, kind, cause):
 def test_bad_points(q, t, cause):
     with pytest.raises(bg.InvalidData, match=cause):
         bg.tempered_update(lambda q: -q, np.log, (0, np.inf)).transport(q, t)
+
+
+def test_slight_ripples_are_not_taken_for_noise():
+    prior, times, t = stats.norm(22, 6), book.data.newcomb(), 1 / 27_000
+
+    def log_likelihood(q):
+        return -np.log(0.09 + np.subtract.outer(q, times) ** 2).sum(axis=-1)
+
+    def density(q):
+        return prior.pdf(q) * np.exp(t * log_likelihood(q))
+
+    median = bg.tempered_update(prior.logpdf, log_likelihood, prior.support()).transport(22, t)
+    below, above = (
+        integrate.simpson(density(grid), x=grid)
+        for grid in (np.linspace(-30, median, 5001), np.linspace(median, 74, 5001))
+    )
+    assert below == pytest.approx(above, rel=1e-7)

@@ -37,7 +37,7 @@ class Panels(NamedTuple):
     middle: Array
     half: Array
     ceiling: Array  # what log f is taken to be at most, if it is unknown at every node
-    is_noisy: Mask  # halving did not help, so its truncation error is really noise in log f
+    stalls: Rows  # how many halvings in a row did not help, as if its error were noise in log f
 
     def take(self, rows: Rows | Mask) -> "Panels":
         """Return some of the panels."""
@@ -85,7 +85,7 @@ def first_panels(layout: Layout) -> Panels:
         middle=(low + high) / 2,
         half=(high - low) / 2,
         ceiling=layout.log_mass[owner] - np.log(width),
-        is_noisy=np.zeros(len(owner), bool),
+        stalls=np.zeros(len(owner), int),
     )
 
 

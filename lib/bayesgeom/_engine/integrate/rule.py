@@ -40,6 +40,8 @@ MOST_PANELS = 2_000  # for one integrand, unless the caller sets another budget
 _STEEPEST = 1e3
 # Panels within this much of the layout's depth are counted again, as the error of what lies beyond.
 _FRINGE = 4
+# Slight ripples look like noise until the panels are short enough, so one halving is no proof.
+_STALLS_OF_NOISE = 2
 
 
 class Nodes(NamedTuple):
@@ -119,7 +121,7 @@ class Rule:
         else:
             scale = np.sqrt(shares.mass)
         allowed = np.maximum(self._tolerance * scale, shares.noise + self._negligible)
-        is_coarse = (shares.truncation > allowed) & ~panels.is_noisy
+        is_coarse = (shares.truncation > allowed) & (panels.stalls < _STALLS_OF_NOISE)
         if self._relative:
             is_coarse |= shares.mass > _STEEPEST * scale
         return np.asarray(is_coarse)
@@ -198,10 +200,11 @@ def _refined(
     parents = panels.take(to_halve)
     halves = parents._replace(ceiling=ceilings(parents, sums.logs[to_halve])).halved()
     new_sums = panel_sums(log_f, layout, halves)
-    halves.is_noisy[:] = _is_noise(
+    has_stalled = _is_noise(
         of_parents=(sums.truncation / sums.mass)[to_halve],
         of_halves=(new_sums.truncation / new_sums.mass).reshape(-1, 2),
     ).repeat(2)
+    halves.stalls[:] = np.where(has_stalled, halves.stalls + 1, 0)
 
     old_places = np.append(np.flatnonzero(~to_halve), np.flatnonzero(to_halve).repeat(2))
     order = np.argsort(old_places, kind="stable")
