@@ -288,3 +288,15 @@ def test_a_posterior_lies_on_the_peak_and_not_on_a_side_lobe(seed):
     model = bg.regression(family("normal"), {mu: k + PAIR}, domains, {"t": EVEN})
     belief = bg.posterior(model, data, bg.Prior(model, sp.exp(-(a**2 + b**2) / 50) / sigma))
     assert belief.median[3] == pytest.approx(1.3, abs=0.002)
+
+
+@pytest.mark.parametrize("family", ["inverse_gaussian", "weibull", "lognormal", "von_mises"])
+@pytest.mark.parametrize("data", [[0.8], [0.3], [0.5] * 3, [2.7] * 40])
+def test_a_peak_that_rounding_has_made_is_no_estimate(family, data):
+    with pytest.raises((bg.NoEstimate, bg.NotConverged), match="no maximum"):
+        bg.mle(getattr(bg.families, family)(), data)
+
+
+def test_a_narrow_peak_that_floats_can_show_is_an_estimate():
+    data = 0.8 * np.exp([-1e-9, 1e-9])
+    assert bg.mle(bg.families.lognormal(), data).value == pytest.approx([np.log(0.8), 1e-9], 1e-4)

@@ -44,7 +44,7 @@ from bayesgeom._engine.optimise.newton import LocalOptimiser
 from bayesgeom._engine.optimise.starts import Clues
 from bayesgeom._engine.optimise.termination import MOST_CRAWLS, Ending, Optima, optimise
 from bayesgeom._engine.optimise.unboundedness import diverges_along_a_ray
-from bayesgeom._engine.optimise.verification import Finding, verify
+from bayesgeom._engine.optimise.verification import Finding, is_made_by_rounding, verify
 from bayesgeom._engine.tolerances import SIGNIFICANT, TIE
 from bayesgeom.errors import NoEstimate, NotConverged
 
@@ -171,6 +171,14 @@ class Search:
         optimiser, region = LocalOptimiser(self.objective, self.chart), self.chart.region
         for _ in range(_MOST_RESTARTS):
             top = _winners(optima, self.chart, what, tie)
+            if top.endings[0] != Ending.BOUNDARY and is_made_by_rounding(
+                self.chart, top, self.size
+            ):
+                raise NotConverged(
+                    f"{what} rises until only rounding error stops it, at "
+                    f"{region.describe(top.points[0])}; it probably has no maximum, as when the "
+                    "model can fit every observation exactly"
+                )
             verdicts = [verify(optimiser, top.take(slice(k, k + 1))) for k in range(len(top.free))]
             findings = {verdict.finding for verdict in verdicts}
             if Finding.NO_SLOPE in findings:

@@ -16,6 +16,7 @@ import numpy as np
 from scipy.optimize import nnls
 
 from bayesgeom._engine.io.reading import Array, Mask
+from bayesgeom._engine.objectives.free_chart import FreeChart
 from bayesgeom._engine.optimise.newton import LocalOptimiser, Status
 from bayesgeom._engine.optimise.termination import Ending, Optima
 from bayesgeom._engine.tolerances import SIGNIFICANT, TIE
@@ -24,6 +25,7 @@ from bayesgeom._engine.tolerances import SIGNIFICANT, TIE
 _PROBES = np.geomspace(1e-1, 1e-7, 7)
 _AROUND_A_CORNER = np.array([1e-3, 1e-6])  # in widths: near enough to see only its own faces
 _GRADIENTS_FOR_EACH_AXIS = 8  # the hull needs one on each face that meets at the corner
+_FEWEST_FLOATS = 4  # across a width; a residual of rounding is a float or two
 
 
 class Finding(Enum):
@@ -73,6 +75,20 @@ def verify(optimiser: LocalOptimiser, end: Optima) -> Verification:
     directions = np.vstack([axes, principal_axes, _unit(step / widths)])
     profile = _along_ridges(optimiser, free) if ending == Ending.FLAT else None
     return _probed(optimiser, end, directions, profile)
+
+
+def is_made_by_rounding(chart: FreeChart, end: Optima, size: float) -> bool:
+    """Return whether even one observation's share of this peak is too narrow for floats to show.
+
+    If a model can fit every datum exactly, the likelihood rises until rounding leaves a residual,
+    and then has a peak at the size of that residual which the true likelihood lacks.
+    """
+    free, point = end.free[0], chart.region.point(end.free[0])
+    widths = end.widths[0] * np.sqrt(size)
+    moves = np.diag(np.minimum(widths, 1 + np.abs(free)))
+    above, below = (np.diagonal(chart.region.point(free + way * moves)) for way in (1, -1))
+    is_lost = np.abs(above - below) / 2 < _FEWEST_FLOATS * np.spacing(np.abs(point))
+    return bool((is_lost | (widths < _FEWEST_FLOATS * np.spacing(np.abs(free)))).any())
 
 
 def _probed(
