@@ -14,6 +14,7 @@ from bayesgeom.errors import InvalidData
 _RIGHT = "Right."
 _CLOSE = 100  # a close answer lacks no more than two digits
 _TYPED = 8  # decimal places; a number that has more was computed, and not rounded
+_MOST_TYPED = 100  # numbers; a larger array was computed too
 _NEGLIGIBLE = 0.01  # of a unit in the last decimal place
 
 
@@ -153,7 +154,7 @@ class Judge:
     def _rounding_explains(self, answer: Any, miss: float) -> bool:
         """Whether some right answer would be rounded to this one."""
         numbers = _numbers(answer, None)
-        if numbers is None:
+        if numbers is None or numbers.size > _MOST_TYPED:
             return False
         slack = _lost_in_rounding(numbers)
         if not 0 < slack < np.abs(numbers).max() / 10:  # a guess such as 1 is no rounding
