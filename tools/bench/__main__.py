@@ -5,6 +5,7 @@ import importlib
 import os
 
 GROUPS = (
+    "waits",  # first, since a process reports its parent's peak of memory if that is higher
     "tensors",
     "curvature",
     "quadrature",
@@ -14,7 +15,6 @@ GROUPS = (
     "regression",
     "sampling",
     "update",
-    "waits",
 )
 
 if __name__ == "__main__":
