@@ -2,7 +2,9 @@
 
 import pytest
 
-from publishing.judging import without_judging
+from publishing.edition import ROOT
+from publishing.excerpts import Excerpts
+from publishing.judging import judge_of, without_judging
 
 
 @pytest.mark.parametrize(
@@ -22,3 +24,12 @@ def test_a_solution_loses_only_its_judging(code, left):
 
 def test_a_blank_keeps_only_what_the_exercise_gives():
     assert without_judging("given = 2\nx = None\njudge(x)", {"judge"}, blanks=True) == "given = 2"
+
+
+def test_no_solution_of_the_book_keeps_a_trace_of_its_judge():
+    pages = map(Excerpts, (ROOT / "chapters").glob("*.ipynb"))
+    keyboard = {label: x for page in pages for label, x in page.exercises.items() if x.blank}
+    assert keyboard
+    for label, exercise in keyboard.items():
+        (code,) = (cell.source for cell in exercise.solution if cell.cell_type == "code")
+        assert "judge" not in without_judging(code, {judge_of(exercise.blank)}), label

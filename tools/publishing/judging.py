@@ -21,7 +21,7 @@ def without_judging(code: str, judges: set[str], *, blanks: bool = False) -> str
         read, written = _names(statement, ast.Load), _names(statement, ast.Store)
         kept = []
         match statement:
-            case ast.Assert() if read & judges:
+            case ast.Assert() | ast.If(body=[ast.Assert()], orelse=[]) if read & judges:
                 slips |= read
             case ast.Expr(ast.Call(ast.Name(judge), [answer])) if judge in judges:
                 needed |= read
