@@ -24,7 +24,7 @@
     - Lower the upper index, $\Gamma_{ij,k} = \Gamma_{ij}^{\ m}\,g_{mk}$, and ask that transport preserve lengths and angles.
     - Just one connection that is symmetric in $i$ and $j$, or **torsion-free**, does so. It is **Levi-Civita's**.
     - eq-levi-civita
-    - Shortest paths are its geodesics, as we only cite.
+    - Shortest paths are its geodesics, a fact that we only cite.
 - title: Keep the part that lies along the model
   show:
     - In a model, the basis vectors are the scores $l_j$ of $l = \log p$. Their rates of change $l_{ij} = \partial_i l_j$ need not be combinations of scores.
@@ -56,7 +56,7 @@
     - In a model we get one by differentiating the basis vectors, and projecting on the scores.
     - Each power of $p$ gives its own table, and its own straight lines.
     - Next we carry a vector. Is its length preserved, and does it come home unchanged?
-- title: Carried by α and −α, they stay at right angles
+- title: Vectors carried by α and −α stay perpendicular
   show:
     - {fig-02-dual: [1, 3, 5, 7, 9]}
 - title: Together they preserve inner products
@@ -75,7 +75,7 @@
 - title: An affine chart leaves nothing to curve
   show:
     - prop-flat
-    - The converse holds near each point, as we only cite.
+    - We only cite the converse, which holds near each point.
     - The simplex has two such charts, the probabilities for $\alpha = -1$ and the log-odds for $\alpha = 1$.
 - title: Summary
   show: [summary-1, summary-2]

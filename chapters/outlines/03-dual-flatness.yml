@@ -1,5 +1,5 @@
 - title: Some coincidences to explain
-  show: [opening-1]
+  show: [{opening-1: [1, 2, 3]}, {opening-1: [4]}]
 - title: Two charts that cross at right angles
   show:
     - fig-03-grid
@@ -64,7 +64,7 @@
     - Each dashed line has one mean, and $r$ is the fair die.
 - title: A divergence gives the geometry back
   show:
-    - In $D[ij|k]$ we differentiate the first point by $i$ and $j$, and the second by $k$, and then let the points meet. The formula for $T$ is corrected.
+    - In $D[ij|k]$ we differentiate the first point by $i$ and $j$, and the second by $k$, and then let the points meet. We have corrected the formula for $T$.
     - thm-divergence
 - title: There is a divergence for every α
   show:

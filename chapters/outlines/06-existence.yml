@@ -1,5 +1,5 @@
 - title: Let us build a prior for lifetimes
-  show: [opening-1]
+  show: [{opening-1: [1]}, {opening-1: [3, 4]}]
 - title: The box comes home smaller
   show: [{fig-06-loop: [1, 5, 9, 13, 17]}]
 - question: Which density gives the box its old mass?

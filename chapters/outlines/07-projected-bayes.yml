@@ -31,7 +31,7 @@
   show:
     - If the data lie near the model, $J$ becomes the metric $g$, and $K$ becomes the mean third derivative of the log-density $l$.
     - eq-07-third
-    - The skewness $T$ and the connections $\Gamma$ already know it.
+    - So the connections $\Gamma$ describe the lopsidedness.
 - title: The prediction is two steps from the MLE
   show:
     - Expand $p(x\mid u)$ about the MLE, and take the posterior mean.

@@ -50,11 +50,11 @@
 - title: The main theorem
   show:
     - thm-agreement
-    - 'Corrected: the introduction of our copy swaps the two.'
+    - In our copy, the paper's introduction swaps these two values.
 - title: The three move together
   show:
     - {fig-09-sliding: [1, 3, 5, 7, 10, 13]}
-    - These are twenty blood groups, and the ellipse is one standard error.
+    - Here are twenty people's blood groups. The ellipse is one standard error.
 - question: Why should an integral, a code and a frequentist's correction all move the MLE in one direction?
   answer: Heuristically, each shift is a vector built from the model alone, and is linear in the skewness. The only such vector is $T^i$.
 - title: Much nearer to each other than to the MLE
@@ -66,7 +66,7 @@
   answer: No. For that we need a loss, such as the divergence from the true coin to the estimated one.
 - title: Adding a half makes the worst case least
   show: [fig-09-risk]
-- title: It still works for twenty blood groups
+- title: It still works for only twenty people
   show:
     - fig-09-blood
     - The correction fails only when we expect hardly a copy of the gene.

@@ -42,7 +42,7 @@
 - title: The order of the arguments matters
   show:
     - {prop-canonical-form: [3, 4, 5]}
-    - This is corrected, for our copy of Noda gives these to $D(u\,\|\,u')$.
+    - Our copy of Noda gives these forms to $D(u\,\|\,u')$ instead.
 - question: Can the momentum still stand in for the second point?
   show:
     - A canonical divergence has a form that is symplectic on all pairs. Now suppose that $D$ levels off as the two points move apart.

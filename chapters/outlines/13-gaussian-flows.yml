@@ -25,7 +25,7 @@
   show:
     - If $z = (q, p)$ and $H = \frac12z^{\mathsf T}Az$, Hamilton's equations are $\dot z = JAz$. Their solution is $z(t) = S_t\,z(0)$, with
     - eq-transition
-    - The blocks are second derivatives of $H$. This is corrected, for our copy of Noda has first derivatives, and no term in $qp$.
+    - The blocks are second derivatives of $H$. We have corrected our copy of Noda, which has first derivatives, and no term in $qp$.
 - title: A Gaussian stays Gaussian
   show:
     - lem-gaussian-flow

@@ -44,7 +44,7 @@
     - The irises need this correction, since the axes of their two ellipses do not line up. One repair is to call $B\tilde p$ the momentum.
 - title: A momentum that can be used again
   show:
-    - Or *whiten* first, so that Noda's map meets a round prior.
+    - Another repair is to *whiten*, which makes the prior round.
     - thm-canonical-update
 - title: One flow can make both steps
   show:

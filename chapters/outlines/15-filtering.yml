@@ -54,9 +54,7 @@
     - If $A$ is invertible, waiting is its lift, and then a drift by $-Q$,
     - eq-15-wait
 - title: The whole cycle is one matrix
-  show: [{thm-riccati: [1, 2]}]
-- title: Many cycles are a power of that matrix
-  show: [{thm-riccati: [3, 4, 5]}]
+  show: [thm-riccati]
 - question: Where do the powers of $M$ take a line?
   show:
     - Our cycle in numbers doubles $(1, -1)$ and halves $(2, 1)$, since

@@ -1,5 +1,5 @@
 - title: Michelson did not know his own precision
-  show: [opening-1]
+  show: [{opening-1: [1]}, {opening-1: [2]}, {opening-1: [3]}]
 - title: The cloud must move up as well
   show:
     - fig-16-michelson

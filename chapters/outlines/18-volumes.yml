@@ -1,5 +1,5 @@
 - title: How was this blend made?
-  show: [opening-1]
+  show: [{opening-1: [2]}, {opening-1: [3]}, {opening-1: [4]}]
 - title: Three corners will give both answers
   show:
     - fig-18-blend

@@ -1,5 +1,5 @@
 - title: Predicting the grade of a tumour
-  show: [opening-1]
+  show: [{opening-1: [1, 2]}, {opening-1: [3, 4]}]
 - title: The likelihood has no maximum
   show:
     - fig-19-separated

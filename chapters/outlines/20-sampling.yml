@@ -1,7 +1,7 @@
 # One block needs Parts I and II, and is marked below. The slides before and after it need only
 # the primers and chapters 11 and 13 to 17, and use nothing that the block introduces.
 - title: Too many parameters for quadrature
-  show: [opening-1]
+  show: [{opening-1: [1, 2]}, {opening-1: [3]}]
 - title: Find the draws from the density alone
   show:
     - fig-20-target

@@ -1,5 +1,5 @@
 - title: A drawing pin, thrown ten times
-  show: [opening-1]
+  show: [{opening-1: [1, 2]}, {opening-1: [3]}]
 - title: Bayes' theorem
   show:
     - The **prior** $\rho(u)$ says which values of the parameter $u$ were plausible. Multiply it by the likelihood to get the **posterior**.

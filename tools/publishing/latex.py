@@ -56,7 +56,9 @@ def _node(node: SyntaxTreeNode) -> str:
     match node.type:
         case "paragraph":
             return _SHORT_ENDING.sub(r"~\1", _inline(node))
-        case "inline" | "link" | "th" | "td":  # paper cannot follow a link
+        case "link":  # paper cannot follow it, but should not part Theorem from 9.1
+            return re.sub(r" (?=\w+\.\d+$)", "~", _inline(node))
+        case "inline" | "th" | "td":
             return _inline(node)
         case "text":
             return escape(node.content)
