@@ -76,7 +76,7 @@ class _Deck:
     ) -> str:
         if bool(title) == bool(question) or bool(question) != bool(answer):
             raise BadOutline(f"{title or question!r} needs a title, or a question and its answer")
-        items = [next(iter(x.items())) if isinstance(x, dict) else (x, []) for x in show]
+        items = list(map(_with_its_choice, show))
         pictures = [item for item in items if re.fullmatch(r"fig-\S+", item[0])]
         if len(pictures) > 1:
             raise BadOutline(f"{title or question!r} has more than one figure")
@@ -163,6 +163,11 @@ class _Deck:
             return latex.from_markdown(Converter(self.page, self.catalogue, Edition())(myst))
         except KeyError as error:
             raise BadOutline(f"the book has no {error}") from error
+
+
+def _with_its_choice(item: str | dict[str, list[int]]) -> tuple[str, list[int]]:
+    """An item is a label or words, or a label with the numbers of some of its parts."""
+    return next(iter(item.items())) if isinstance(item, dict) else (item, [])
 
 
 def _choose(pieces: list[Piece], numbers: list[int], label: str) -> list[Piece]:

@@ -156,7 +156,7 @@ class Seal:
             raise InvalidData(f"the answer should give {len(digests)} numbers, not {len(given)}")
         scale = 10.0 ** (int(decimals) + _SPARE_DIGITS)
         gaps = np.full(len(given), np.inf)
-        for position in np.flatnonzero(np.isfinite(given * scale)):
+        for position in np.flatnonzero(np.isfinite(given * scale)).tolist():
             nearest = round(given[position] * scale)
             for steps in sorted(range(-_REACH, _REACH + 1), key=abs):
                 if _digest(position, nearest + steps) == digests[position]:
