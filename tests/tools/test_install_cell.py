@@ -40,7 +40,8 @@ def write_wheel(path, name="bayesgeom", version=VERSION):
         records = f"{name}-{version}.dist-info"
         wheel.writestr(f"{records}/METADATA", about)
         wheel.writestr(f"{records}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n")
-        wheel.writestr(f"{records}/RECORD", "\n".join(f"{file},," for file in wheel.namelist()))
+        files = [*wheel.namelist(), f"{records}/RECORD"]  # or pip would leave the folder behind
+        wheel.writestr(f"{records}/RECORD", "\n".join(f"{file},," for file in files))
     return path
 
 
