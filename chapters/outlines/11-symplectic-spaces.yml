@@ -22,7 +22,7 @@
 - title: Every Hamiltonian flow is symplectic
   show:
     - thm-liouville
-    - The gap between two paths obeys $\dot v = JH''v$. The Hessian $H''$ is symmetric, and so $v^{\mathsf T}Jw$ is constant for any two gaps.
+    - A small separation of neighbouring paths obeys $\dot v = JH''v$. The Hessian $H''$ is symmetric, and so $v^{\mathsf T}Jw$ is constant for any two separations.
 - title: Three questions about area
   show:
     - fig-11-forms

@@ -86,26 +86,34 @@ def test_no_file_holds_a_phrase_of_a_solution(course):
 
 
 def handouts_in(site):
-    """The text of every slide and sheet, and of every source, wherever a site offers it."""
+    """Every slide and sheet, and every source, wherever a site offers it."""
     files = {path.name: path.read_bytes() for path in site.rglob("*.pdf")}
     for path in (site / HANDOUTS).glob("*.zip"):
         with ZipFile(path) as archive:
             files |= {f"{path.name}/{name}": archive.read(name) for name in archive.namelist()}
-    pdfs = {content for name, content in files.items() if name.endswith(".pdf")}
-    sources = {content.decode() for name, content in files.items() if name.endswith(".tex")}
-    return files, " ".join([*sources, *(page for pdf in pdfs for page in pages_of(pdf))])
+    return files
+
+
+def leaked_in_print(text):
+    """A formula comes out of a PDF as lone letters, and unlike formulas share runs of those."""
+    return {phrase for phrase in leaked(text) if sum(len(word) > 1 for word in phrase) > 1}
 
 
 def test_the_handouts_have_the_problems_and_no_solution(course):
-    files, text = handouts_in(course / "site")
-    assert not leaked(text)
-    assert "Solution." not in text
+    files = handouts_in(course / "site")
+    sources = {content.decode() for name, content in files.items() if name.endswith(".tex")}
+    pdfs = {content for name, content in files.items() if name.endswith(".pdf")}
+    printed = " ".join(page for pdf in pdfs for page in pages_of(pdf))
+    assert len(sources) == len(pdfs)
+    assert not leaked(" ".join(sources))
+    assert not leaked_in_print(printed)
+    assert "Solution." not in printed
     assert not [name for name in files if "solution" in name]
     published = {path.name for path in (SITE / HANDOUTS).glob("*.pdf")}
     solutions = {name for name in published if "solutions" in name}
     assert {name for name in files if "/" not in name} == published - solutions
     for name in solutions:  # so the search for phrases would have found any of them
-        assert leaked(" ".join(pages_of((SITE / HANDOUTS / name).read_bytes()))), name
+        assert leaked_in_print(" ".join(pages_of((SITE / HANDOUTS / name).read_bytes()))), name
 
 
 def test_the_search_index_has_no_word_that_only_a_solution_uses(course):
