@@ -119,6 +119,14 @@ def test_a_display_is_parted_only_between_whole_formulas():
     assert latex.from_markdown(tex).count(r"\formula") == 2
 
 
+def test_a_table_and_a_list_keep_their_entries():
+    tex = latex.from_markdown("| a | $b$ |\n|---|---|\n| first | second |\n\n- third\n- fourth")
+    assert " ".join(tex.split()) == (
+        r"\begin{booktable}{ll} a & $b$ \\ \midrule first & second \\ \end{booktable} "
+        r"\begin{itemize} \item third \item fourth \end{itemize}"
+    )
+
+
 def test_the_homework_has_every_exercise_with_one_star():
     pages = map(Excerpts, (ROOT / "chapters").glob("*.ipynb"))
     easy = {label for page in pages for label, x in page.exercises.items() if x.stars == "★"}
