@@ -102,9 +102,10 @@ class Sheets:
                 yield latex.listing(printed, "printed")
 
     def _recalled(self, texts: list[str]) -> list[str]:
-        """What the texts cite and do not themselves show, in the order of the book."""
+        """What the texts cite and do not themselves show: statements, and then formulas."""
         everything = "\n".join(texts)
-        cited = [label for label in self.catalogue.targets if label in _CITED.findall(everything)]
+        mentioned = set(_CITED.findall(everything))
+        cited = [label for label in self.catalogue.targets if label in mentioned]
         parts = []
         for label in sorted(cited, key=lambda label: label in self._excerpts(label).displays):
             excerpts = self._excerpts(label)
