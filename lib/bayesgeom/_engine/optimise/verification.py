@@ -84,11 +84,14 @@ def is_made_by_rounding(chart: FreeChart, end: Optima, size: float) -> bool:
     and then has a peak at the size of that residual which the true likelihood lacks.
     """
     free, point = end.free[0], chart.region.point(end.free[0])
+    # A large sample may truly narrow a peak below the floats' spacing, but one datum cannot.
     widths = end.widths[0] * np.sqrt(size)
     moves = np.diag(np.minimum(widths, 1 + np.abs(free)))
     above, below = (np.diagonal(chart.region.point(free + way * moves)) for way in (1, -1))
-    is_lost = np.abs(above - below) / 2 < _FEWEST_FLOATS * np.spacing(np.abs(point))
-    return bool((is_lost | (widths < _FEWEST_FLOATS * np.spacing(np.abs(free)))).any())
+    # Either chart may be the one whose floats are too coarse.
+    is_lost_in_region = np.abs(above - below) / 2 < _FEWEST_FLOATS * np.spacing(np.abs(point))
+    is_lost_in_free_chart = widths < _FEWEST_FLOATS * np.spacing(np.abs(free))
+    return bool((is_lost_in_region | is_lost_in_free_chart).any())
 
 
 def _probed(
